@@ -4,6 +4,7 @@ sources += files(
   'io.c',
   'json.c',
   'out.c',
+  'output_file.c',
   'parallel.c',
   'progress.c',
   'text.c',

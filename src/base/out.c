@@ -1,9 +1,6 @@
 #include "base/out.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "base/io.h"
 #include "base/text.h"
@@ -11,19 +8,14 @@
 #define BUFFER_SIZE ((size_t)128 * 1024)
 #define MOST_DIGITS 20
 
-struct error *out_open(const char *path, struct out *ret)
+struct error *out_open(const char *path, const char *const *inputs, struct out *ret)
 {
-	if (!path || g_str_equal(path, "-")) {
-		*ret = OUT_DESCRIPTOR(STDOUT_FILENO);
-		return NULL;
-	}
-	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+	struct output_file *file = NULL;
+	struct error *err = output_file_open(path, OUTPUT_RESULT, inputs, &file);
 
-	if (fd < 0)
-		return error_advise(error_os(errno, "cannot write %s", path),
-				    "name a file in a directory that you can write to");
-	*ret = (struct out){ .fd = fd, .owns_fd = true };
-	return NULL;
+	if (!err)
+		*ret = (struct out){ .fd = output_file_fd(file), .file = file };
+	return err;
 }
 
 static void drain(struct out *out)
@@ -43,20 +35,17 @@ struct error *out_flush(struct out *out)
 
 struct error *out_close(struct out *out)
 {
-	drain(out);
-	if (out->owns_fd && close(out->fd) && !out->errnum)
-		out->errnum = errno;
-	out->owns_fd = false;
 	struct error *err = out_flush(out);
 
+	if (!err && out->file)
+		err = output_file_publish(out->file);
 	out_discard(out);
 	return err;
 }
 
 void out_discard(struct out *out)
 {
-	if (out->owns_fd)
-		close(out->fd);
+	output_file_close(out->file);
 	g_free(out->data);
 	*out = OUT_MEMORY;
 }

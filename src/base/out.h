@@ -4,21 +4,21 @@
 
 #include <string.h>
 
-#include "base/error.h"
+#include "base/output_file.h"
 
 struct out {
 	char *data;
-	size_t size, capacity; // Of what has not been written yet; in memory, of everything.
-	int fd;		       // -1 in memory.
-	bool owns_fd;
+	size_t size, capacity;	  // Of what has not been written yet; in memory, of everything.
+	int fd;			  // -1 in memory.
+	struct output_file *file; // Owned; NULL unless out_open() made it.
 	int errnum;
 };
 
 #define OUT_MEMORY ((struct out){ .fd = -1 })
 #define OUT_DESCRIPTOR(descriptor) ((struct out){ .fd = (descriptor) })
 
-// Creates or truncates a file. NULL and "-" are standard output.
-struct error *out_open(const char *path, struct out *ret);
+// To an OUTPUT_RESULT, which out_close() publishes. See output_file_open().
+struct error *out_open(const char *path, const char *const *inputs, struct out *ret);
 // The error has errnum EPIPE when the reader went away.
 struct error *out_flush(struct out *out);
 // Flushes and frees.

@@ -1,8 +1,4 @@
-#include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
-#include <sys/stat.h>
 
 #include "base/io.h"
 #include "cli/commands.h"
@@ -51,13 +47,6 @@ static struct error *parse_flags(int argc, char **argv, struct scrub_flags *flag
 	return err;
 }
 
-static bool is_same_file(const char *one, const char *other)
-{
-	struct stat a, b;
-	return stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
-	       a.st_ino == b.st_ino;
-}
-
 // Stored names are kept by address, so they are made again from the samples as they will be.
 static struct error *make_trailer(struct reader *reader, struct reader_flags *common, bool leaks,
 				  GBytes **ret)
@@ -76,51 +65,30 @@ static struct error *make_trailer(struct reader *reader, struct reader_flags *co
 	return err;
 }
 
-static struct error *write_stream(const struct recording *recording, const char *path,
-				  GBytes *trailer)
+static struct error *write_copy(struct reader *reader, struct reader_flags *common, bool leaks,
+				const char *path)
 {
-	AUTO(closep) int fd = -1;
-	struct error *err = writer_open_stream(path, &fd);
+	AUTO(output_file_closep) struct output_file *file = NULL;
+	g_autoptr(GBytes) trailer = NULL;
+	const char *inputs[] = { reader->recording->path, NULL };
+	bool stream = output_is_stream(path), in_place = !stream && is_same_file(inputs[0], path);
+	struct error *err;
 
-	return err ? err : scrub_copy(recording, fd, true, path, trailer);
-}
-
-// The copy takes its name only once it is whole, so a failure changes nothing.
-static struct error *write_file(const struct recording *recording, const char *path,
-				GBytes *trailer)
-{
-	g_autofree char *old = g_strconcat(path, ".old", NULL);
-	g_autofree char *draft = g_strconcat(path, ".XXXXXX", NULL);
-	bool in_place = is_same_file(recording->path, path);
-
-	if (!in_place && is_same_file(recording->path, old) && access(path, F_OK) == 0)
-		return error_advise(
-			error_new("keeping %s as %s would replace the input", path, old),
-			"remove %s, or choose another -o", path);
-
-	AUTO(closep) int fd = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, 0600);
-	if (fd < 0)
-		return error_advise(error_os(errno, "cannot create %s", path),
-				    "write elsewhere with -o");
-
-	struct error *err = scrub_copy(recording, fd, false, path, trailer);
-	if (!err)
-		err = writer_keep_previous(path);
-	if (!err && rename(draft, path))
-		err = error_os(errno, "cannot create %s", path);
-	if (err)
-		unlink(draft);
-	else if (in_place)
-		cli_notice("the original is now %s", old);
-	return err;
+	if ((err = output_file_open(path, OUTPUT_RECORDING, in_place ? NULL : inputs, &file)) ||
+	    (err = make_trailer(reader, common, leaks, &trailer)) ||
+	    (err = scrub_copy(reader->recording, output_file_fd(file), stream, path, trailer)) ||
+	    (err = output_file_publish(file)))
+		return err;
+	if (in_place)
+		cli_notice("the original is now %s.old", path);
+	return NULL;
 }
 
 static struct error *run_scrub(const struct scrub_flags *flags, struct reader_flags *common,
 			       bool *unclean)
 {
 	AUTO(reader_close) struct reader reader = { 0 };
-	g_autoptr(GBytes) trailer = NULL;
-	bool stream = flags->output && writer_path_is_stream(flags->output);
+	bool stream = flags->output && output_is_stream(flags->output);
 	struct scrub_report report;
 	struct error *err = reader_open(&reader, common, common->input);
 
@@ -129,9 +97,7 @@ static struct error *run_scrub(const struct scrub_flags *flags, struct reader_fl
 	scrub_check(reader.recording, &report);
 
 	bool leaks = scrub_report_leaks(&report);
-	if (flags->output && ((err = make_trailer(&reader, common, leaks, &trailer)) ||
-			      (err = (stream ? write_stream : write_file)(reader.recording,
-									  flags->output, trailer))))
+	if (flags->output && (err = write_copy(&reader, common, leaks, flags->output)))
 		return err;
 
 	struct out out = OUT_DESCRIPTOR(stream ? STDERR_FILENO : STDOUT_FILENO);

@@ -85,7 +85,7 @@ static void read_everything(GBytes *input, size_t choice, struct profile_options
 	// What unpacks to more is only slower.
 	if (err || recording->size > 1 << 20)
 		return;
-	require(!out_open("/dev/null", &out));
+	require(!out_open("/dev/null", NULL, &out));
 	describe_header(&out, recording, true);
 	describe_records(&out, recording, &options.selection);
 	check_scrubbed_copy(recording, choice % 2);

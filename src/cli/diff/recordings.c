@@ -99,7 +99,7 @@ static struct error *check_something_is_compared(const struct comparison *compar
 static struct error *draw(const char *path, const struct compared *compared)
 {
 	struct out out;
-	struct error *err = out_open(path, &out);
+	struct error *err = out_open(path, NULL, &out);
 
 	if (err)
 		return err;

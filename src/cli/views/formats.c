@@ -1,7 +1,6 @@
 #include "cli/views/formats.h"
 
 #include <inttypes.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -141,21 +140,10 @@ static char *default_title(const struct recording *recording)
 	return g_strjoinv(" ", words);
 }
 
-static bool is_same_file(const char *path, const char *other_path)
-{
-	struct stat file, other;
-
-	return !stat(path, &file) && !stat(other_path, &other) && file.st_dev == other.st_dev &&
-	       file.st_ino == other.st_ino;
-}
-
 static struct error *open_output(const struct recording *recording,
 				 const struct export_flags *flags, struct out *ret)
 {
-	if (flags->output && is_same_file(flags->output, recording->path))
-		return error_advise(error_misuse("%s is the recording itself", flags->output),
-				    "name another file with -o");
-	struct error *err = out_open(flags->output, ret);
+	struct error *err = out_open(flags->output, (const char *[]){ recording->path, NULL }, ret);
 
 	if (!err && kinds[flags->format].binary && isatty(ret->fd))
 		return error_advise(error_misuse("%s is binary, and the output is a terminal",
