@@ -1,6 +1,12 @@
 sources += files(
   'columns.c',
-  'quality.c',
+  'quality/contexts.c',
+  'quality/coverage.c',
+  'quality/filters.c',
+  'quality/findings.c',
+  'quality/losses.c',
+  'quality/names.c',
+  'quality/stacks.c',
   'report/hierarchy_text.c',
   'report/json.c',
   'report/text.c',

@@ -3,10 +3,12 @@
 
 #include "query/view.h"
 
-// What is missing or uncertain, each with its cause and remedy. Empty when all is well.
+// All that is missing or uncertain, the most important first, each with its cause and remedy.
 GStrv quality_findings(const struct view *view);
-// "Quality: " and those, on one line.
+// "Quality: " and those on one line, but for what concerns under 1% and is no loss.
 char *quality_line(const struct view *view);
+// For the recorder, which has just printed its notices.
+char *quality_line_without_notices(const struct view *view);
 
 // "user 61.0%, softirq 38.2% ...", or NULL for an event without samples.
 char *contexts_line(const struct view *view, uint32_t event);

@@ -5,14 +5,13 @@
 #pragma once
 
 #include "base/index.h"
-#include "binary/binaries.h"
 #include "perfdata/recording.h"
 #include "profile/counters.h"
+#include "profile/frames.h"
+#include "profile/quality.h"
 #include "sample/context.h"
 #include "sample/skid/skid.h"
 #include "tasks/tasks.h"
-
-#define NO_FRAME UINT32_MAX
 
 // What one entry's samples are.
 enum profile_mode {
@@ -45,40 +44,6 @@ struct profile_options {
 	struct selection selection; // Borrowed for the profile's life, as the strings are.
 	const char *where;	    // "COUNTER > VALUE"
 	const char *weigh_by;	    // A counter to share out among the samples.
-};
-
-struct profile_dso {
-	const char *name, *path; // "[unknown]" for addresses outside every mapping.
-	struct binary *binary;	 // NULL for those.
-	bool kernel;
-};
-
-enum naming {
-	NAMED,
-	NAMED_BY_RANGE,	  // "python3.11@0x4f2a0"
-	NAMED_BY_ADDRESS, // "0x00000000004f2a0"
-	NAMED_BY_US,	  // "[skid]" and "[truncated]" stand for no code.
-};
-
-// Functions of one binary that share a name are one.
-struct profile_function {
-	const char *name;
-	uint32_t dso;
-	uint16_t naming;
-	uint16_t inlined; // An inlined instance is apart from the function proper.
-};
-
-// One function at one address. The frames of an address are adjacent, innermost first.
-struct profile_frame {
-	uint32_t function;
-	uint32_t line;
-	const char *file;     // NULL if unknown or not asked for.
-	uint64_t offset;      // In the binary, as sampled; the run-time address outside any.
-	uint64_t address;     // The link-time address of that offset.
-	uint64_t start, size; // Of the function that holds the code, as offsets; size 0 if unknown.
-	uint64_t moment;      // For binary_lookup().
-	uint32_t inner_count; // How many frames of this address come before this one.
-	bool is_return;	      // Named after the call before it.
 };
 
 enum ip_precision {
@@ -129,20 +94,6 @@ struct profile_sample {
 	// As it is in the recording, before any rule. With a group read it is the leader's.
 	const struct perf_event_header *record;
 	uint32_t entry;
-};
-
-// What happened to an event's samples, when recording and when reading.
-struct event_quality {
-	uint64_t samples, period; // In the recording.
-	uint64_t taken;		  // Those, and the samples that the recorder left out on request.
-	uint64_t lost, skipped;	  // The second is the part that no full ring or queue explains.
-	uint64_t collisions, lost_copies, bpf_filtered;
-	uint64_t throttled, throttled_ns; // How many times, and for how long in all.
-	uint64_t skid, skid_dropped, skid_unplaced;
-	uint64_t exact_ip, fixed_ip;
-	uint64_t truncated_stacks, shortened_stacks, reconciled;
-	uint64_t unselected;	      // Left out by the selection or by `where`.
-	uint64_t removed_by_recorder; // By its context and idle filters.
 };
 
 struct profile_event {

@@ -1,0 +1,45 @@
+// Samples whose context is in doubt.
+#include "present/quality/findings.h"
+
+static void find_unknown_contexts(struct findings *findings)
+{
+	enum profile_mode mode = findings->profile->options.mode;
+	uint64_t unknown = VIEW_SUM(findings, contexts[CONTEXT_UNKNOWN].samples);
+	uint64_t with_chain = VIEW_SUM(findings, unknown_with_chain);
+	const char *why = "no kernel callchains; record with -g";
+
+	if (mode == PROFILE_BRANCHES || mode == PROFILE_BLOCKS)
+		why = "a kernel branch has no callchain";
+	else if (with_chain > unknown / 2)
+		why = "their kernel frames have no names; give --kallsyms";
+	else if (findings->notes->settings.flags & NOTE_NO_CONTEXT)
+		why = "no kernel callchains; record without --no-context";
+	findings_add_share(findings, FINDING_DOUBT, unknown, findings->kept, "of unknown context",
+			   why);
+}
+
+static void find_blind_spot(struct findings *findings)
+{
+	if (!findings->clock)
+		return;
+	const struct view_event *event =
+		&findings->view->events[findings->clock - findings->profile->events];
+	uint64_t in_interrupts = event->removed_by_context.samples;
+
+	for (enum context context = 0; context < CONTEXT_COUNT; context++)
+		in_interrupts += context_is_irq(context) ? event->contexts[context].samples : 0;
+	if (!findings->view->filter.no_irq)
+		in_interrupts -= event->removed_by_context.samples;
+	if (percent_of(in_interrupts, findings->clock->quality.samples) >= NOTABLE_PERCENT)
+		findings_add(
+			findings, FINDING_NOTE, 0,
+			"%s cannot fire while interrupts are off, so hard-interrupt time lands on the "
+			"code that turns them on (cycles sees it)",
+			findings->clock->name);
+}
+
+void check_contexts(struct findings *findings)
+{
+	find_unknown_contexts(findings);
+	find_blind_spot(findings);
+}

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <stdint.h>
+
+// What happened to an event's samples, when recording and when reading.
+struct event_quality {
+	uint64_t samples, period; // In the recording.
+	uint64_t taken;		  // Those, and the samples that the recorder left out on request.
+	uint64_t lost, skipped;	  // The second is the part that no full ring or queue explains.
+	uint64_t collisions, lost_copies, bpf_filtered;
+	uint64_t throttled, throttled_ns; // How many times, and for how long in all.
+	uint64_t skid, skid_dropped, skid_unplaced;
+	uint64_t exact_ip, fixed_ip;
+	uint64_t truncated_stacks, shortened_stacks, reconciled;
+	uint64_t unselected;	      // Left out by the selection or by `where`.
+	uint64_t removed_by_recorder; // By its context and idle filters.
+};
