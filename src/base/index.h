@@ -81,9 +81,9 @@ static inline uint32_t index_guess(const struct index *index, uint32_t hash)
 }
 
 // A VEC whose items are distinct in their leading bytes, the key, which must hold no padding.
-#define SET(type)                       \
+#define SET(...)                        \
 	struct {                        \
-		type *items;            \
+		__VA_ARGS__ *items;     \
 		size_t count, capacity; \
 		struct index index;     \
 	}

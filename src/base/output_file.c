@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 
 #include "base/io.h"
@@ -298,6 +299,30 @@ struct error *output_file_publish(struct output_file *file)
 	}
 	file->published = !errnum;
 	return errnum ? cannot_write(file, errnum) : NULL;
+}
+
+struct error *output_file_confirm(struct output_file *file)
+{
+	struct stat ours;
+
+	if (!file->target || fstat(file->fd, &ours) || is_file(file->target, &ours))
+		return NULL;
+	g_autofree char *folder = g_path_get_dirname(file->target);
+	AUTO(closep) int nameless = file->fd;
+
+	file->published = false;
+	file->fd = create_draft(file, folder);
+	for (off_t at = 0; file->fd < 0 || at < ours.st_size;) {
+		if (file->fd < 0 ||
+		    sendfile(file->fd, nameless, &at, (size_t)(ours.st_size - at)) <= 0)
+			return error_advise(
+				error_os(errno,
+					 "%s was removed during the run, and "
+					 "cannot be put back",
+					 file->path),
+				"name a file outside the folders that the command changes");
+	}
+	return output_file_publish(file);
 }
 
 void output_file_close(struct output_file *file)

@@ -22,6 +22,9 @@ int output_file_fd(const struct output_file *file);
 // Gives the draft its name; later calls do nothing. A file that must be readable as it grows is
 // published once the run can no longer be refused, and written on.
 struct error *output_file_publish(struct output_file *file);
+// For a file that was published while it was being written: makes sure that it still has its name.
+// If the workload has removed or replaced it, a copy is published.
+struct error *output_file_confirm(struct output_file *file);
 // Discards a draft that was not published, and lets the next writer in. Accepts NULL.
 void output_file_close(struct output_file *file);
 DEFINE_CLEANUP(struct output_file, output_file_close)

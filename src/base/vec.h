@@ -7,9 +7,9 @@
 
 #include "base/macros.h"
 
-#define VEC(type)                       \
+#define VEC(...)                        \
 	struct {                        \
-		type *items;            \
+		__VA_ARGS__ *items;     \
 		size_t count, capacity; \
 	}
 

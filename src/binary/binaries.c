@@ -139,6 +139,16 @@ struct error *binaries_use_stored_names(struct binaries *pool, const void *bytes
 	return stored_names_decode(bytes, size, &pool->stored);
 }
 
+// Loaders map libraries straight out of these, several from one file.
+static bool is_archive(const char *path)
+{
+	static const char *const suffixes[] = {
+		".zip", ".apk", ".jar", ".whl", ".par", ".tar", NULL
+	};
+
+	return g_strv_contains(suffixes, strrchr(path, '.') ?: "");
+}
+
 // What tells one binary from another. Keys are written into recordings.
 static char *key_of(const struct binary_identity *code)
 {
@@ -147,6 +157,10 @@ static char *key_of(const struct binary_identity *code)
 		if (code->build_id.size)
 			return g_strconcat("id ", binary_id_format(&code->build_id).hex, " ",
 					   code->path, NULL);
+		if (is_archive(code->path))
+			return g_strdup_printf("member %x:%x:%" PRIx64 ":%" PRIx64 " %s",
+					       code->major, code->minor, code->inode,
+					       code->page_offset, code->path);
 		return g_strdup_printf("inode %x:%x:%" PRIx64 ":%" PRIx64 " %s", code->major,
 				       code->minor, code->inode, code->generation, code->path);
 	case BINARY_VDSO:
@@ -211,8 +225,9 @@ static struct binary *binary_create(struct binaries *pool, const struct binary_i
 	};
 	binary->identity.path = g_string_chunk_insert(strings, identity->path);
 	if (identity->kind == BINARY_JIT)
-		binary->jit = jit_create(identity->pid, &pool->options,
-					 pool->same_host || !pool->options.host_name);
+		binary->jit =
+			jit_create(identity->pid, &pool->options,
+				   pool->same_host || !pool->options.host_name, binary->stored);
 	return binary;
 }
 
@@ -232,16 +247,20 @@ static struct binary *intern(struct binaries *pool, const struct binary_identity
 	return binary;
 }
 
+struct binary *binaries_generated(struct binaries *pool, uint32_t pid)
+{
+	return intern(pool,
+		      &(struct binary_identity){ .kind = BINARY_JIT, .path = "", .pid = pid });
+}
+
 struct binary *binaries_get(struct binaries *pool, const struct binary_identity *identity)
 {
 	struct binary *binary = intern(pool, identity);
 
 	if (identity->kind == BINARY_JITDUMP) {
-		struct binary *fed = intern(
-			pool, &(struct binary_identity){
-				      .kind = BINARY_JIT, .path = "", .pid = identity->pid });
+		struct binary *fed = binaries_generated(pool, identity->pid);
 		HOLDING(&fed->lock);
-		jit_expect_dump(fed->jit, binary->path);
+		jit_expect_dump(fed->jit, binary->path, identity->time);
 	}
 	return binary;
 }

@@ -22,6 +22,7 @@ struct binaries_options {
 	const char *host_name;
 	const char *kernel_release;
 	time_t written_at;		    // The file's modification time.
+	time_t began_at;		    // When the recording did.
 	uint64_t first_sample, last_sample; // On the samples' clock.
 	bool monotonic_clock; // Sample times are CLOCK_MONOTONIC, as those of jitdump are.
 

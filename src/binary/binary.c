@@ -161,7 +161,9 @@ enum name_detail binary_detail(struct binary *binary, enum lookup_depth depth)
 static void find(struct binary *binary, uint64_t offset, uint64_t moment, enum lookup_depth depth,
 		 struct finding *ret)
 {
-	if (prefers_stored(binary, depth) && stored_find(binary->stored, offset, moment, ret))
+	// A runtime may be asked for its map after the recording.
+	if (prefers_stored(binary, depth) && stored_find(binary->stored, offset, moment, ret) &&
+	    (ret->name || !binary->jit))
 		return;
 	find_in_sources(binary, offset, moment, depth, ret);
 	if (!ret->size && binary->stored && !binary->jit)
@@ -177,17 +179,26 @@ void binary_find(struct binary *binary, uint64_t offset, uint64_t moment, enum l
 
 static const char *shown_name(struct binary *binary, const char *raw)
 {
-	if (!raw || raw[0] != '_' || binary->pool->options.mangled)
+	const char *origin = raw ? strchr(raw, CODE_NAME_ORIGIN_MARK) : NULL;
+
+	if (!origin && (!raw || raw[0] != '_' || binary->pool->options.mangled))
 		return raw;
 
 	const char *shown = g_hash_table_lookup(binary->shown_names, raw);
 	if (!shown) {
-		g_autofree char *plain = demangle(raw);
+		g_autofree char *plain = origin ? g_strndup(raw, (size_t)(origin - raw)) :
+						  demangle(raw, DEMANGLE_NAME);
 
 		shown = plain ? g_string_chunk_insert(binary->strings, plain) : raw;
 		g_hash_table_insert(binary->shown_names, (char *)raw, (char *)shown);
 	}
 	return shown;
+}
+
+// Rust's hash differs between instances of one function, and between builds.
+static const char *linker_name(const char *raw)
+{
+	return raw && !symbol_is_rust(raw) ? raw : NULL;
 }
 
 static const char *range_name(struct binary *binary, uint64_t address)
@@ -202,6 +213,7 @@ static void show(struct binary *binary, uint64_t offset, const struct finding *f
 {
 	*ret = (struct code_name){
 		.function = shown_name(binary, found->name),
+		.linker_name = linker_name(found->name),
 		.named = found->name != NULL,
 		.start = found->start,
 		.size = found->size,
@@ -216,8 +228,10 @@ static void show(struct binary *binary, uint64_t offset, const struct finding *f
 		g_memdup2(found->frames, found->frame_count * sizeof(*frames));
 
 	g_ptr_array_add(binary->frame_arrays, frames);
-	for (uint32_t i = 0; i < found->frame_count; i++)
+	for (uint32_t i = 0; i < found->frame_count; i++) {
+		frames[i].linker_name = linker_name(frames[i].function);
 		frames[i].function = shown_name(binary, frames[i].function);
+	}
 	frames[found->frame_count - 1].function = ret->function;
 	ret->frames = frames;
 	ret->frame_count = found->frame_count;
@@ -282,6 +296,26 @@ uint64_t binary_moment(struct binary *binary, uint64_t offset, uint64_t time)
 	return moment;
 }
 
+static bool is_no_program(struct binary *binary)
+{
+	if (binary_kind(binary) != BINARY_ELF || binary_recorded_id(binary).size)
+		return false;
+	HOLDING(&binary->lock);
+	return (!binary->stored || binary->stored->detail == DETAIL_NONE) && !binary_object(binary);
+}
+
+struct binary *binary_announced_instead(struct binary *file, uint32_t pid, uint64_t address,
+					uint64_t time)
+{
+	struct binary *jit = is_no_program(file) ? binaries_generated(file->pool, pid) : NULL;
+	struct finding found;
+
+	if (jit)
+		binary_find(jit, address, binary_moment(jit, address, time), LOOKUP_FUNCTION,
+			    &found);
+	return jit && found.name ? jit : NULL;
+}
+
 static char *explain_object(struct object *object, const char *path)
 {
 	if (object_file(object)->content.changed)
@@ -296,7 +330,8 @@ static char *explain_object(struct object *object, const char *path)
 
 static char *explain(struct binary *binary)
 {
-	if (prefers_stored(binary, LOOKUP_FUNCTION) && binary->stored->why_unnamed)
+	if (prefers_stored(binary, LOOKUP_FUNCTION) && binary->stored->why_unnamed &&
+	    !(binary->jit && jit_has_late_map(binary->jit)))
 		return g_strdup(binary->stored->why_unnamed);
 	if (binary->jit)
 		return g_strdup(jit_why_unnamed(binary->jit));

@@ -23,12 +23,18 @@ struct source_frame {
 	const char *function;
 	const char *file; // NULL if unknown.
 	uint32_t line;
+	const char *linker_name; // As in code_name.
 };
+
+// In the linker name of an inlined function that has no mangled one, what follows this mark is the
+// place of its definition.
+#define CODE_NAME_ORIGIN_MARK '\x1f'
 
 struct code_name {
 	// Demangled. For a function that is known only by its range it reads "python3.11@0x4f2a0"
 	// and `named` is false. NULL if not even the range is known.
 	const char *function;
+	const char *linker_name; // Tells it from others that are shown alike; may be NULL.
 	bool named;
 	uint64_t start, size; // Of the function, as offsets.
 	uint64_t address;     // The link-time address of the offset; the offset itself if unknown.
@@ -62,6 +68,11 @@ bool binary_varies(struct binary *binary);
 // Which of the functions ever at `offset` was there at `time`: its load time. 0 unless the binary
 // varies. Samples with equal offset and moment have equal names.
 uint64_t binary_moment(struct binary *binary, uint64_t offset, uint64_t time);
+
+// For a mapped file that is no program, such as a runtime's cache of compiled code: the process's
+// BINARY_JIT if that has a name for the run-time address, and otherwise NULL.
+struct binary *binary_announced_instead(struct binary *file, uint32_t pid, uint64_t address,
+					uint64_t time);
 
 // Why some of the binary's code has no name, and what to do about it, as one clause without the
 // binary's name: "stripped; install python3.11-dbg". Never NULL. May take tens of milliseconds.

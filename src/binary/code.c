@@ -38,9 +38,40 @@ bool binary_entry_offset(struct binary *binary, uint64_t *offset)
 	       elf_file_offset_of(file, file->header.e_entry, offset);
 }
 
+bool binary_function_range(struct binary *binary, uint64_t offset, uint64_t *start, uint64_t *size)
+{
+	HOLDING(&binary->lock);
+	uint64_t address;
+	struct range range;
+
+	if (!address_of(binary, offset, &address) ||
+	    !object_function_range(binary->object, address, &range))
+		return false;
+	*start = range.start - address + offset;
+	*size = range.end - range.start;
+	return true;
+}
+
+bool binary_go_frame(struct binary *binary, uint64_t offset, struct go_frame *ret)
+{
+	HOLDING(&binary->lock);
+	uint64_t address;
+
+	return address_of(binary, offset, &address) &&
+	       object_go_frame(binary->object, address, ret);
+}
+
+Dwarf_CFI *binary_generated_cfi(struct binary *binary, uint64_t offset, uint64_t *ret_address)
+{
+	HOLDING(&binary->lock);
+	return binary->jit ? jit_cfi(binary->jit, offset, ret_address) : NULL;
+}
+
 size_t binary_read_code(struct binary *binary, uint64_t offset, void *buffer, size_t size)
 {
 	HOLDING(&binary->lock);
+	if (binary->jit)
+		return code_copies_read(jit_copies(binary->jit), offset, buffer, size, false);
 	struct object *object = binary_kind(binary) == BINARY_MODULE ? NULL : binary_object(binary);
 	uint64_t address = 0;
 

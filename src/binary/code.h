@@ -1,5 +1,5 @@
 // A binary's instructions and unwind tables. Threads and lifetimes are as in binary.h.
-// Nothing here loads symbols or debug information entries.
+// Nothing here loads debug information entries.
 #pragma once
 
 #include <elfutils/libdw.h>
@@ -19,7 +19,25 @@ bool binary_address_of(struct binary *binary, uint64_t offset, uint64_t *address
 // The offset of the program's entry point; false if it has none.
 bool binary_entry_offset(struct binary *binary, uint64_t *offset);
 
+// The function around an offset, as offsets. Symbols are read only where no table has it.
+bool binary_function_range(struct binary *binary, uint64_t offset, uint64_t *start, uint64_t *size);
+
+// What Go's function table says of an instruction.
+struct go_frame {
+	uint32_t size; // Of the frame so far, without the return address that a call has pushed.
+	enum go_role {
+		GO_CALLED,
+		GO_ROOT,
+		GO_SWITCHES_STACKS,
+		GO_INJECTED, // A signal handler has made it look as if the interrupted code called
+			     // it.
+	} role;
+};
+
+bool binary_go_frame(struct binary *binary, uint64_t offset, struct go_frame *ret);
+
 // Copies up to `size` bytes from `offset` on, and returns how many. Repeated reads are cached.
+// A recorder also has generated code, if that is not writable.
 size_t binary_read_code(struct binary *binary, uint64_t offset, void *buffer, size_t size);
 
 // Copies a function of the kernel or of a module from memory, patched as it is now, and tells its
@@ -34,6 +52,9 @@ enum cfi_section {
 
 // The table, keyed by link-time address, or NULL. It belongs to the binary.
 Dwarf_CFI *binary_cfi(struct binary *binary, enum cfi_section section);
+
+// For generated code: the table that its runtime gave, or NULL; and the offset's address in that.
+Dwarf_CFI *binary_generated_cfi(struct binary *binary, uint64_t offset, uint64_t *ret_address);
 
 // libdw caches inside a table without locking, so hold this lock around every use of one. It guards
 // nothing else: all other calls on the binary may be made with it held.

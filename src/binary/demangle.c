@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "binary/demangle_llvm.h"
+
 enum {
 	// libiberty's stack use follows the symbol's length, and its own limit (1,024 characters)
 	// refuses real template names.
@@ -29,18 +31,48 @@ static void append(const char *piece, size_t size, void *context)
 	g_string_append_len(output->text, piece, (gssize)size);
 }
 
-static bool demangle_into(const char *symbol, struct output *output)
+static bool demangle_into(const char *symbol, enum demangle_style style, struct output *output)
 {
+	int options = DMGL_NO_RECURSE_LIMIT |
+		      (style == DEMANGLE_SIGNATURE ? DMGL_PARAMS | DMGL_RET_DROP : 0);
+
 	if (setjmp(output->too_long))
 		return false;
 	// Rust first: its legacy symbols are also valid C++ ones.
 	if (rust_demangle_callback(symbol, DMGL_NO_OPTS, append, output))
 		return true;
 	g_string_truncate(output->text, 0);
-	return cplus_demangle_v3_callback(symbol, DMGL_NO_RECURSE_LIMIT, append, output);
+	if (cplus_demangle_v3_callback(symbol, options, append, output))
+		return true;
+	g_autofree char *newer =
+		symbol[1] == 'Z' ? llvm_demangle(symbol, style, MAX_DEMANGLED) : NULL;
+
+	g_string_assign(output->text, newer ?: "");
+	return newer;
 }
 
-char *demangle(const char *symbol)
+bool symbol_is_rust(const char *symbol)
+{
+	const char *hash = g_str_has_prefix(symbol, "_ZN") ? g_strrstr(symbol, "17h") : NULL;
+
+	return g_str_has_prefix(symbol, "_R") ||
+	       (hash && strspn(hash + 3, "0123456789abcdef") == 16 && hash[3 + 16] == 'E');
+}
+
+bool symbols_are_kin(const char *symbol, const char *described)
+{
+	if (strstr(symbol, described))
+		return true;
+	g_autofree char *ours = demangle(symbol, DEMANGLE_NAME),
+			*theirs = demangle(described, DEMANGLE_NAME);
+
+	// A library gives its own names to what it defines under reserved ones.
+	if (!theirs && described[0] == '_')
+		return true;
+	return strstr(ours ?: symbol, theirs ?: described) || (!ours && strstr(described, symbol));
+}
+
+char *demangle(const char *symbol, enum demangle_style style)
 {
 	if (symbol[0] != '_' || (symbol[1] != 'Z' && symbol[1] != 'R'))
 		return NULL;
@@ -51,7 +83,7 @@ char *demangle(const char *symbol)
 
 	g_autofree char *bare = g_strndup(symbol, length);
 	struct output output = { .text = g_string_new(NULL) };
-	bool demangled = demangle_into(bare, &output) && output.text->len;
+	bool demangled = demangle_into(bare, style, &output) && output.text->len;
 
 	g_string_append(output.text, symbol + length);
 	return g_string_free(output.text, !demangled);

@@ -6,7 +6,9 @@
 #include "binary/pool.h"
 
 enum {
-	NOBODY = 65534
+	NOBODY = 65534,
+	LARGEST_VDSO = 64 << 10,
+	SMALLEST_COPY = 4096,
 };
 
 // Where and with what rights the process looks for files. Undo with access_clear().
@@ -59,39 +61,57 @@ static struct elf_file *open_through_process(struct binary *binary,
 	int failure = 0;
 	int fd = access_open_mapped(mapping, &status);
 	struct elf_file *file =
-		fd < 0 ? NULL : elf_file_from_descriptor(fd, mapping->path, &status);
+		fd < 0 ? NULL :
+			 elf_file_from_descriptor(fd, mapping->path, &status, mapping->page_offset);
 
 	file = if_mapped(binary, file, mapping->time);
 	if (file)
 		return file;
-	file = places_open(access, mapping->path, &failure);
+	file = places_open_mapped(access, mapping->path, mapping->page_offset, &failure);
+	binary->is_other_format = failure == -ENOEXEC;
 	if (!file)
 		binary_set_problem(binary, "%s when it was recorded", access_failure(failure));
 	return if_mapped(binary, file, mapping->time);
 }
 
-static void hold_file(struct binary *binary, const struct binary_identity *mapping)
+// False if the file is no program.
+static bool hold_file(struct binary *binary, const struct binary_identity *mapping)
 {
 	struct binaries *pool = binary->pool;
 	struct process_facts facts;
 	struct access access;
 	HOLDING(&binary->lock);
 
-	if (binary->object)
-		return;
+	if (binary->object || binary->is_other_format)
+		return binary->object;
 
 	bool alive = view_as_process(pool, mapping->pid, &facts, &access);
 	struct elf_file *file = open_through_process(binary, mapping, &access);
 
 	if (!file) {
 		access_clear(&access);
-		return;
+		return !binary->is_other_format;
 	}
 	if (!alive && !access.rights.limited)
 		access = (struct access){ .rights = rights_of_owner(&file->content.status) };
 	content_settle(&file->content, pool->places.keeper);
 	binary->object = object_create(&pool->places, file, binary->path, &access);
 	object_secure_debug_file(binary->object);
+	return true;
+}
+
+// Our own process has no vDSO of that kind to read.
+static void hold_32_bit_vdso(struct binary *binary, const struct binary_identity *mapping)
+{
+	HOLDING(&binary->lock);
+	GBytes *bytes = binary->object ? NULL :
+					 process_memory_copy(mapping->pid, mapping->start,
+							     MIN(mapping->size, LARGEST_VDSO));
+	struct elf_file *file = bytes ? elf_file_from_memory(bytes) : NULL;
+
+	if (file)
+		binary->object = object_create(&binary->pool->places, file, binary->path,
+					       &(struct access){ 0 });
 }
 
 static bool stamp_of_mapped(const struct binary_identity *mapping, struct file_stamp *ret)
@@ -135,13 +155,13 @@ static uint64_t version_of(struct binary *first, const struct binary_identity *m
 
 static void follow_jit(struct binaries *pool, const struct binary_identity *mapping)
 {
-	struct binary *binary = binaries_get(
-		pool,
-		&(struct binary_identity){ .kind = BINARY_JIT, .path = "", .pid = mapping->pid });
+	struct binary *binary = binaries_generated(pool, mapping->pid);
 	struct process_facts facts;
 	struct access access;
 	HOLDING(&binary->lock);
 
+	if (mapping->kind == BINARY_JIT)
+		code_copies_take(jit_copies(binary->jit), mapping);
 	if (jit_is_followed(binary->jit) && mapping->kind != BINARY_JITDUMP)
 		return;
 	view_as_process(pool, mapping->pid, &facts, &access);
@@ -158,6 +178,8 @@ struct binary *binaries_hold(struct binaries *pool, struct binary_identity *iden
 
 	if (identity->kind == BINARY_JIT || identity->kind == BINARY_JITDUMP)
 		follow_jit(pool, identity);
+	if (identity->kind == BINARY_VDSO && identity->start <= UINT32_MAX)
+		hold_32_bit_vdso(binary, identity);
 	if (identity->kind != BINARY_ELF)
 		return binary;
 
@@ -167,8 +189,35 @@ struct binary *binaries_hold(struct binaries *pool, struct binary_identity *iden
 		identity->generation += version << 32;
 		binary = binaries_get(pool, identity);
 	}
-	hold_file(binary, identity);
+	if (!hold_file(binary, identity))
+		follow_jit(pool, identity);
 	return binary;
+}
+
+bool binary_recognize_copy(struct binary *file, uint64_t offset, uint64_t size,
+			   struct mmap_record *mapping)
+{
+	struct binary *generated = binaries_generated(file->pool, (uint32_t)mapping->pid);
+	const struct binary_identity *identity = &file->identity;
+
+	size = MIN(size, CODE_COPY_MAX_SIZE);
+	g_autofree uint8_t *ours = g_malloc(size), *theirs = g_malloc(size);
+
+	size = binary_read_code(file, offset, ours, size);
+	pthread_mutex_lock(&generated->lock);
+	size = code_copies_read(jit_copies(generated->jit), mapping->start, theirs, size, true);
+	pthread_mutex_unlock(&generated->lock);
+	if (size < SMALLEST_COPY || memcmp(ours, theirs, size) != 0)
+		return false;
+	mapping->path = file->path;
+	mapping->offset = offset;
+	mapping->build_id_size = identity->build_id.size;
+	memcpy(mapping->build_id, identity->build_id.bytes, identity->build_id.size);
+	mapping->major = identity->major;
+	mapping->minor = identity->minor;
+	mapping->inode = identity->inode;
+	mapping->generation = identity->generation;
+	return true;
 }
 
 void binaries_poll(struct binaries *pool, uint64_t time)

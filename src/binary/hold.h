@@ -16,6 +16,12 @@ struct binaries;
 // The same record always gets the same generation.
 struct binary *binaries_hold(struct binaries *pool, struct binary_identity *identity);
 
+// After holding an anonymous mapping: whether its start has the bytes of `file` from `offset` on,
+// as when a program moves its own code to huge pages. If so, turns the record into one of that
+// file.
+bool binary_recognize_copy(struct binary *file, uint64_t offset, uint64_t size,
+			   struct mmap_record *mapping);
+
 // Takes in what JIT compilers have added to their map files. Call it every 20 to 100 ms, and once
 // at the end, with the time on the samples' clock (that of the newest record will do). It costs
 // one stat call for each live process that has anonymous executable memory.

@@ -3,6 +3,7 @@
 #include <glib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 static bool has_any_prefix(const char *path, const char *const *prefixes)
 {
@@ -68,6 +69,8 @@ struct binary_identity binary_identity_of(const struct mmap_record *mmap, uint64
 		.start = mmap->start,
 		.size = mmap->size,
 		.page_offset = mmap->offset,
+		.writable = mmap->prot & PROT_WRITE,
+		.injected = S_ISREG(mmap->prot), // It puts the file's mode there.
 	};
 }
 

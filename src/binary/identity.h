@@ -38,6 +38,8 @@ struct binary_identity {
 	uint32_t pid;
 	uint64_t time; // Of the record.
 	uint64_t start, size, page_offset;
+	bool writable;
+	bool injected; // `perf inject` made up both the record and its file, after the run.
 };
 
 struct binary_identity binary_identity_of(const struct mmap_record *mmap, uint64_t time);

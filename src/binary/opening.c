@@ -42,7 +42,7 @@ static bool is_untouched(const struct binary *binary, const struct elf_file *fil
 {
 	const struct binaries_options *options = &binary->pool->options;
 
-	if (options->symfs)
+	if (options->symfs || (binary->identity.injected && binary->pool->same_host))
 		return true;
 	if (is_newer_than_mapping(binary, file))
 		return false;
@@ -68,9 +68,9 @@ static bool table_is_mistaken(const struct binary *binary, const struct elf_file
 	const struct binaries *pool = binary->pool;
 	struct binary_id id = binary_recorded_id(binary);
 
-	return !binary->identity.build_id.size && !binary->stored && binary->identity.inode &&
-	       pool->same_host && !pool->options.symfs && !path_is_installed(binary->path) &&
-	       binary_id_matches(&id, &file->build_id) &&
+	return !binary->identity.build_id.size && !binary->identity.injected && !binary->stored &&
+	       binary->identity.inode && pool->same_host && !pool->options.symfs &&
+	       !path_is_installed(binary->path) && binary_id_matches(&id, &file->build_id) &&
 	       file->content.status.st_ctime <= pool->options.written_at &&
 	       (!has_recorded_inode(binary, file) || is_newer_than_mapping(binary, file));
 }
@@ -88,7 +88,8 @@ static struct elf_file *open_program(struct binary *binary)
 {
 	g_autofree char *path = g_strconcat(binary->pool->places.symfs, binary->path, NULL);
 	int failure = 0;
-	struct elf_file *file = places_open(&(struct access){ 0 }, path, &failure);
+	struct elf_file *file = places_open_mapped(&(struct access){ 0 }, path,
+						   binary->identity.page_offset, &failure);
 
 	if (!file) {
 		binary_set_problem(binary, "%s; " SYMFS_REMEDY, access_failure(failure));

@@ -46,8 +46,9 @@ struct binary {
 	const char *why_unnamed;
 
 	struct object *object;
-	bool searched;	     // For the object.
-	const char *problem; // Why there is none.
+	bool searched;	      // For the object.
+	const char *problem;  // Why there is none.
+	bool is_other_format; // Its file is there, but is not ELF.
 	struct jit *jit;
 	struct kernel_view kernel_view;
 	bool has_kernel_view;
@@ -56,6 +57,9 @@ struct binary {
 	uint64_t checked_time;	      // Of the newest record for which the version was checked.
 	uint32_t checked_pid;
 };
+
+// The BINARY_JIT of a process.
+struct binary *binaries_generated(struct binaries *pool, uint32_t pid);
 
 // The id that the recording gives, in the mapping's record or in its table.
 struct binary_id binary_recorded_id(const struct binary *binary);

@@ -5,16 +5,9 @@
 
 #include "base/io.h"
 #include "binary/binaries.h"
+#include "capture/ring_size.h"
 #include "capture/state.h"
 #include "unwind/unwind.h"
-
-enum {
-	KB = 1024,
-	MB = 1024 * KB,
-	ALL_RINGS_LIMIT = 256 * MB, // What we lock at most without being asked to.
-	UNWIND_RING_SIZE = 8 * MB,
-	LEAST_SAMPLES_IN_RING = 16,
-};
 
 static enum plan_scope scope_of(const struct capture_options *options)
 {
@@ -30,46 +23,23 @@ static enum plan_scope scope_of(const struct capture_options *options)
 	return SCOPE_WORKLOAD;
 }
 
-// Each sample with a stack copy takes the full copy size out of its ring: 200 MB a second at the
-// default rate. An event with a fixed period, such as a tracepoint, may come at any rate.
-static size_t wanted_ring_size(const struct plan_request *request, const struct plan *plan)
+static size_t ring_size_for(const struct capture *capture, const struct plan *plan)
 {
-	size_t size = request->frequency > 10000 ? 2 * MB : 512 * KB;
+	const struct capture_options *options = &capture->options;
 
-	for (size_t i = 0; i < plan->ring_event_count; i++) {
-		const struct plan_event *event = &plan->events[i];
-
-		if (event->unwind)
-			return event->attr.freq && request->frequency <= 5000 ?
-				       UNWIND_RING_SIZE :
-				       4 * UNWIND_RING_SIZE;
-		if (event->role == EVENT_SAMPLED && !event->attr.freq)
-			size = 4 * MB;
-	}
-	return size;
+	return options->ring_size ?:
+				    MIN(ring_size_wanted(&options->request, plan,
+							 cpu_list_count(&capture->cpus)),
+					capture->ring_size_allowed);
 }
 
-static size_t ring_size_within_limits(const struct capture *capture, size_t wanted)
-{
-	int cpu_count = cpu_list_count(&capture->cpus);
-
-	if (capture->options.ring_size)
-		return capture->options.ring_size;
-	while (wanted > 4 * MB && wanted * cpu_count > ALL_RINGS_LIMIT)
-		wanted /= 2;
-	return rings_affordable_size(capture->machine, wanted, cpu_count);
-}
-
-// A stack that is cut still says something, and a lost sample nothing: small rings get small
-// copies.
 static void prepare_unwinding(const struct capture *capture, struct plan_request *request)
 {
 	struct architecture architecture = architecture_of_host();
-	size_t ring_size = ring_size_within_limits(capture, UNWIND_RING_SIZE);
 
 	request->unwind_registers = unwind_registers(&architecture);
 	request->default_stack_size =
-		CLAMP(ring_size / LEAST_SAMPLES_IN_RING, KB, UNWIND_DEFAULT_STACK_SIZE);
+		stack_copy_for_ring(capture->machine, request, ring_size_for(capture, NULL));
 	if (!request->unwind_registers && request->call_graph.mode == CALL_GRAPH_UNWIND)
 		request->call_graph.mode = CALL_GRAPH_FP;
 }
@@ -89,17 +59,27 @@ static void complete_request(struct capture *capture)
 		request->contexts = CONTEXT_REQUIRED;
 }
 
-static struct error *make_plan(struct capture *capture)
+static struct error *find_cpus(struct capture *capture)
+{
+	const char *list = capture->options.cpus;
+	struct error *err = machine_describe(&capture->machine);
+
+	if (err)
+		return err;
+	capture->cpus = capture->machine->online;
+	if (list && (err = machine_parse_cpus(capture->machine, list, &capture->cpus)))
+		return err;
+	capture->ring_size_allowed =
+		ring_size_allowed(capture->machine, cpu_list_count(&capture->cpus));
+	return NULL;
+}
+
+struct error *capture_make_plan(struct capture *capture)
 {
 	const struct capture_options *options = &capture->options;
 	struct error *err;
 
-	if ((err = machine_describe(&capture->machine)))
-		return err;
-	capture->cpus = capture->machine->online;
-	if (options->cpus &&
-	    (err = machine_parse_cpus(capture->machine, options->cpus, &capture->cpus)))
-		return err;
+	g_clear_pointer(&capture->plan, plan_destroy);
 	complete_request(capture);
 	if ((err = plan_create(&options->request, capture->machine,
 			       options->plan_only && capture->machine->is_foreign ? NULL :
@@ -107,8 +87,7 @@ static struct error *make_plan(struct capture *capture)
 			       &capture->plan)))
 		return err;
 
-	capture->ring_size = ring_size_within_limits(
-		capture, wanted_ring_size(&options->request, capture->plan));
+	capture->ring_size = ring_size_for(capture, capture->plan);
 	for (size_t i = 0; i < capture->plan->ring_event_count; i++) {
 		struct perf_event_attr *attr = &capture->plan->events[i].attr;
 
@@ -118,7 +97,7 @@ static struct error *make_plan(struct capture *capture)
 		attr->mmap_data |= attr->mmap && options->raw_stacks;
 		attr->bpf_event &= !options->no_bpf_events;
 	}
-	return NULL;
+	return ring_size_check(capture->plan, capture->ring_size);
 }
 
 struct error *capture_create(struct host *host, const struct capture_options *options,
@@ -139,7 +118,7 @@ struct error *capture_create(struct host *host, const struct capture_options *op
 	capture->records = g_byte_array_new();
 	capture->queue = queue_create();
 
-	struct error *err = make_plan(capture);
+	struct error *err = find_cpus(capture) ?: capture_make_plan(capture);
 	if (err)
 		capture_destroy(capture);
 	else

@@ -50,7 +50,8 @@ static void leave_out_internal_fields(const struct plan_event *event, bool raw_s
 		attr->sample_type &= ~(uint64_t)PERF_SAMPLE_REGS_USER;
 		attr->sample_regs_user = 0;
 	}
-	if (event->callchain_is_internal && attr->exclude_callchain_kernel)
+	// perf would take the file for one of call graphs.
+	if (event->callchain_is_internal)
 		attr->sample_type &= ~(uint64_t)PERF_SAMPLE_CALLCHAIN;
 }
 

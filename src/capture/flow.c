@@ -5,10 +5,12 @@
 #include "capture/preamble.h"
 #include "capture/series.h"
 #include "host/process/proc.h"
+#include "unwind/unwind.h"
 
 enum {
 	COMMIT_MS = 300, // With the drain's two rounds, a crash costs about half a second.
 	JIT_POLL_MS = 20,
+	LARGEST_STACK_COPY = 65528,
 	BATCH_BYTES = 64 * 1024, // Stays in the cache on its way to the output.
 };
 
@@ -25,6 +27,7 @@ static uint64_t setting_flags(const struct capture *capture)
 {
 	const struct capture_options *options = &capture->options;
 	const struct plan *plan = capture->plan;
+	uint32_t copy = 0;
 	bool internal_chains = false, wanted_chains = false, unwound = false;
 
 	for (const struct plan_event *event = plan->events;
@@ -35,6 +38,7 @@ static uint64_t setting_flags(const struct capture *capture)
 		internal_chains |= event->callchain_is_internal;
 		wanted_chains |= !event->callchain_is_internal;
 		unwound |= event->unwind && !options->raw_stacks;
+		copy = MAX(copy, event->attr.sample_stack_user);
 	}
 
 	bool kernel_denied = plan->machine->paranoid >= 2 && !plan->machine->cap_perfmon;
@@ -43,6 +47,11 @@ static uint64_t setting_flags(const struct capture *capture)
 	       (options->skid == SKID_KEEP ? NOTE_SKID_KEPT : 0) |
 	       (plan->user_only && kernel_denied ? NOTE_USER_LEVEL_ONLY : 0) |
 	       (unwound ? NOTE_UNWOUND : 0) |
+	       (copy >= LARGEST_STACK_COPY ? NOTE_LARGEST_STACK_COPY : 0) |
+	       (unwound && options->request.default_stack_size < UNWIND_DEFAULT_STACK_SIZE ?
+			NOTE_RINGS_LIMIT_COPY :
+			0) |
+	       (capture->ring_size >= capture->ring_size_allowed ? NOTE_LARGEST_RINGS : 0) |
 	       (options->request.contexts == CONTEXT_UNWANTED ? NOTE_NO_CONTEXT : 0);
 }
 
@@ -75,10 +84,10 @@ static struct error *begin_file(struct flow *flow)
 	return pass_on(capture) ?: output_commit(capture->output, false);
 }
 
-static void describe_tasks(const struct capture *capture, GByteArray *out)
+static void describe_tasks(const struct capture *capture, const struct target *target,
+			   GByteArray *out)
 {
 	const struct recorded_event *event = capture->ring_layout->events;
-	const struct target *target = &capture->target;
 	bool data = false;
 
 	for (size_t i = 0; i < capture->plan->ring_event_count; i++)
@@ -103,26 +112,89 @@ struct error *flow_begin(struct flow *flow, struct capture *capture)
 	*flow = (struct flow){ .capture = capture,
 			       .ring_losses = g_new0(uint64_t, capture->plan->ring_event_count) };
 	preamble_kernel(existing, capture->ring_layout->events);
-	describe_tasks(capture, existing);
+	describe_tasks(capture, &capture->target, existing);
 	FOR_EACH_RECORD(record, existing->data, existing->len)
 		refinery_take(capture->refinery, &(struct queued_record){ .record = record },
 			      capture->records);
+	if (!capture->options.schedule.starts_off)
+		target_time_start(&flow->target_time, &capture->target);
 	return begin_file(flow);
+}
+
+void flow_forget_cpu_times(struct flow *flow)
+{
+	vec_free(&flow->target_time.accounts);
+	flow->run.user_ns = flow->run.system_ns = flow->run.has_cpu_times = 0;
 }
 
 void flow_deinit(struct flow *flow)
 {
+	vec_free(&flow->target_time.accounts);
 	g_free(flow->ring_losses);
+	recovery_clear(&flow->recovery);
+}
+
+static void recover_until(struct flow *flow, uint64_t time)
+{
+	struct capture *capture = flow->capture;
+
+	for (struct queued_record lost;
+	     recovery_next(&flow->recovery, &capture->ring_layout->events->attr, time, &lost);) {
+		// Otherwise it is from before the recording's events were on.
+		if (drain_rings_were_tight(capture->drain))
+			refinery_take(capture->refinery, &lost, capture->records);
+		g_free((void *)lost.record);
+	}
+}
+
+// The last resort, when both the recording and the watcher have lost records.
+static void reread_mappings(struct flow *flow)
+{
+	struct capture *capture = flow->capture;
+	const struct recorded_event *event = capture->ring_layout->events;
+	struct target_request request = capture->options.target;
+	g_autofree char *command = capture->plan->scope == SCOPE_WORKLOAD ?
+					   g_strdup_printf("%d", workload_pid(capture->workload)) :
+					   NULL;
+	g_autoptr(GByteArray) found = g_byte_array_new(), dated = g_byte_array_new();
+	struct target target;
+
+	request.pids = command ?: request.pids;
+	request.descendants = request.pids;
+	error_free(target_resolve(&request, &target));
+	describe_tasks(capture, &target, found);
+	target_deinit(&target);
+	FOR_EACH_RECORD(record, found->data, found->len) {
+		struct sample_id id;
+
+		sample_id_decode(&event->attr, record, &id);
+		id.time = flow->newest;
+		made_up_copy(dated, event, record, sample_id_size(&event->attr), id);
+	}
+	FOR_EACH_RECORD(record, dated->data, dated->len)
+		refinery_take(capture->refinery, &(struct queued_record){ flow->newest, 0, record },
+			      capture->records);
+	if (!flow->has_reread_mappings)
+		capture_notice(capture,
+			       "records of mappings may have been lost, so those were read again; "
+			       "code that was replaced near a loss may bear the wrong name");
+	flow->has_reread_mappings = true;
+	flow->watcher_failed = flow->rings_overflowed = false;
 }
 
 static struct error *pass_on_queues(struct flow *flow)
 {
 	struct capture *capture = flow->capture;
+	const struct recorded_event *events = capture->ring_layout->events;
 	struct error *err;
 
 	queue_collect(capture->queue);
+	flow->watcher_failed |= !recovery_collect(&flow->recovery, capture->watch, events);
 	for (struct queued_record item; queue_pop(capture->queue, &item);) {
+		recover_until(flow, item.time);
 		flow->newest = MAX(flow->newest, item.time);
+		flow->rings_overflowed |= item.record->type == PERF_RECORD_LOST;
+		recovery_tick_off(&flow->recovery, &events[item.event].attr, item.record);
 		refinery_take(capture->refinery, &item, capture->records);
 		if (capture->records->len >= BATCH_BYTES && (err = pass_on(capture)))
 			return err;
@@ -149,6 +221,8 @@ static void note_progress(struct flow *flow)
 		flow->run.end_time = sample_clock_now(&capture->clock);
 		flow->run.wall_ns = clock_ns(CLOCK_MONOTONIC) - flow->began_ns;
 	}
+	if (flow->target_time.accounts.count)
+		target_time_read(&flow->target_time, &flow->run);
 	note_encode_run(capture->records, &flow->run);
 }
 
@@ -178,6 +252,8 @@ struct error *flow_advance(struct flow *flow)
 	if (now - flow->committed_ns < COMMIT_MS * NSEC_PER_MSEC)
 		return capture->options.output.unbuffered ? commit(capture) : NULL;
 	flow->committed_ns = now;
+	if (flow->watcher_failed && flow->rings_overflowed)
+		reread_mappings(flow);
 	refinery_forget(capture->refinery, flow->newest, plan_is_batched(capture->plan));
 	note_progress(flow);
 	return commit(capture);
@@ -264,6 +340,7 @@ struct error *flow_rotate(struct flow *flow)
 	if ((err = end_file(flow)) || (err = output_rotate(capture->output)))
 		return err;
 	refinery_reset_tallies(capture->refinery);
+	flow_forget_cpu_times(flow);
 	return begin_file(flow);
 }
 
@@ -288,6 +365,7 @@ struct error *flow_end(struct flow *flow)
 
 	if ((err = pass_on_queues(flow)))
 		return err;
+	recover_until(flow, flow->newest + NSEC_PER_SEC);
 	refinery_settle_losses(capture->refinery, tally_kernel_counts(flow), flow->newest,
 			       capture->records);
 	warn_of_lock_step(capture);

@@ -1,7 +1,9 @@
 // What goes into the output and when: the preamble, the records in order, the notes, the commits.
 #pragma once
 
+#include "capture/recovery.h"
 #include "capture/state.h"
+#include "capture/target_time.h"
 
 // What one file of a run knows of itself.
 struct flow {
@@ -10,7 +12,12 @@ struct flow {
 	uint64_t began_ns, committed_ns, polled_ns; // On the monotonic clock.
 	size_t notices_written;
 	uint64_t *ring_losses; // By event: the kernel's counts when the file began.
-	uint64_t newest;       // The time of the latest record.
+	struct recovery recovery;
+	bool watcher_failed, rings_overflowed; // Since the mappings were last read from /proc.
+	bool has_reread_mappings;
+	struct target_time
+		target_time; // Empty unless one file holds all of a run with -p, -t or -u.
+	uint64_t newest;     // The time of the latest record.
 };
 
 // Describes the run and what exists already. The events must be on, so that nothing falls between.
@@ -19,6 +26,9 @@ void flow_deinit(struct flow *flow);
 
 // Passes on what the other threads have gathered, and commits a few times a second.
 struct error *flow_advance(struct flow *flow);
+
+// Sampling was paused or the file was switched, so the tasks' CPU times say nothing about it.
+void flow_forget_cpu_times(struct flow *flow);
 
 // Closes the file and begins the next.
 struct error *flow_rotate(struct flow *flow);

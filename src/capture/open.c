@@ -1,4 +1,5 @@
-// Getting everything that a run needs. The output comes last, so a refusal leaves old files alone.
+// Getting everything that a run needs.
+#include <errno.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -10,7 +11,8 @@
 #include "host/process/allowance.h"
 
 enum {
-	ATTACH_ATTEMPTS = 4
+	ATTACH_ATTEMPTS = 4,
+	FEWEST_RING_PAGES = 4,
 };
 
 static bool changes_identity(const char *program)
@@ -42,11 +44,7 @@ static struct error *fork_command(struct capture *capture)
 			"%s is setuid or setgid, and the kernel stops sampling a task that "
 			"changes its identity; run cleanperf as its owner, or as root with -a",
 			program);
-	if (err || program)
-		return err;
-	// A mistyped command must not cost the previous recording: let exec fail now, and say why.
-	return capture_start_command(capture) ?:
-		       error_new("%s appeared while we looked for it", options->command[0]);
+	return err;
 }
 
 static struct error *create_pool(struct capture *capture)
@@ -110,11 +108,11 @@ static struct error *open_on_target(struct capture *capture)
 	while (count < opened->count &&
 	       opened->descriptors[count].event < capture->plan->ring_event_count)
 		count++;
-	return rings_create(capture->host, opened->descriptors, count,
-			    (struct ring_sizes){ .size = capture->ring_size,
-						 .exact = capture->options.ring_size,
-						 .sampled = &capture->cpus },
-			    &capture->rings);
+	err = rings_create(capture->host, opened->descriptors, count,
+			   (struct ring_sizes){ capture->ring_size, &capture->cpus },
+			   &capture->rings);
+	capture->rings_refused = err && (err->errnum == EPERM || err->errnum == ENOMEM);
+	return err;
 }
 
 static bool has_new_threads(const struct target *before, const struct target *now)
@@ -158,6 +156,29 @@ static struct error *attach(struct capture *capture)
 	return err;
 }
 
+// This user's other recordings share the allowance, and only trying shows what they have left. The
+// stack copy and the wake-up are fixed when an event is opened, so smaller rings need a new plan.
+static struct error *attach_within_allowance(struct capture *capture)
+{
+	struct error *err;
+
+	while ((err = attach(capture)) && capture->rings_refused) {
+		if (capture->options.ring_size)
+			return error_advise(err, "give a smaller -m, or raise `ulimit -l`");
+		if (capture->ring_size <= FEWEST_RING_PAGES * (size_t)getpagesize())
+			return error_advise(
+				err, "end this user's other recordings, or raise `ulimit -l`");
+		error_free(err);
+		capture_close_events(capture);
+		target_deinit(&capture->target);
+		capture->rings_refused = false;
+		capture->ring_size_allowed = capture->ring_size / 2;
+		if ((err = capture_make_plan(capture)))
+			break;
+	}
+	return err;
+}
+
 static struct error *find_clock(struct capture *capture)
 {
 	capture->clock = (struct sample_clock){ .id = capture->plan->clock,
@@ -183,7 +204,8 @@ struct error *capture_open(struct capture *capture)
 					      options->realtime_priority),
 				    "leave out -r, raise `ulimit -r`, or run as root");
 	if ((options->control && (err = control_open(options->control, &capture->control))) ||
-	    (err = create_pool(capture)) || (err = attach(capture)) || (err = find_clock(capture)))
+	    (err = create_pool(capture)) || (err = attach_within_allowance(capture)) ||
+	    (err = find_clock(capture)))
 		return err;
 	for (size_t i = 0; i < capture->plan->notices->len; i++)
 		capture_notice(capture, "%s", (char *)capture->plan->notices->pdata[i]);

@@ -23,6 +23,14 @@ struct schedule {
 	uint64_t turns_ns[64]; // Since the start: sampling goes on, off, on ...
 };
 
+// All of it lasts for the call that gets it.
+struct finished_file {
+	const char *path;
+	int fd;
+	uint64_t size;
+	const struct profile *profile; // What a reader will see in it; NULL with `no_names`.
+};
+
 struct capture_output {
 	const char *path; // "-" is standard output; NULL sends the records to `deliver` instead.
 	int compression_level;
@@ -36,10 +44,8 @@ struct capture_output {
 	// Whole records and notes in time order, several times a second; they last for the call.
 	void (*deliver)(void *context, const void *records, size_t size);
 
-	// A file or pipe is complete. `profile` is what a reader will see in it; it lasts for the
-	// call, and is NULL with `no_names`. May be NULL.
-	void (*finished)(void *context, const char *path, uint64_t size,
-			 const struct profile *profile);
+	// A file or pipe is complete. May be NULL.
+	void (*finished)(void *context, const struct finished_file *file);
 };
 
 struct capture_options {

@@ -2,9 +2,9 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
 #include "base/io.h"
+#include "base/output_file.h"
 #include "capture/census.h"
 #include "capture/description.h"
 #include "perfdata/writer.h"
@@ -14,7 +14,8 @@ struct output {
 	const struct capture_options *options;
 	const struct recording *description;
 	struct binaries *pool;
-	struct writer *writer; // NULL where records go to the caller.
+	struct output_file *file; // Both are NULL where records go to the caller.
+	struct writer *writer;
 
 	// The names to store and the quality line come from the profile that a reader would see.
 	// Building it as the records pass spares reading a large file back at its end.
@@ -30,13 +31,17 @@ static struct error *begin_file(struct output *output)
 {
 	const struct capture_output *options = &output->options->output;
 	const struct recording *description = output->description;
-	struct error *err = writer_create(
-		&(struct writer_options){ .path = options->path,
-					  .compression_level = options->compression_level,
-					  .events = description->events,
-					  .event_count = description->event_count,
-					  .features = &description->features },
-		&output->writer);
+	char *const *command = output->options->command;
+	g_autofree char *program = command ? g_find_program_in_path(*command) : NULL;
+	struct writer_options contents = { .path = options->path,
+					   .compression_level = options->compression_level,
+					   .events = description->events,
+					   .event_count = description->event_count,
+					   .features = &description->features };
+	struct error *err =
+		output_file_open(options->path, OUTPUT_RECORDING, (const char *[]){ program, NULL }, &output->file) ?:
+			writer_create(output_file_fd(output->file), output_is_stream(options->path),
+				      &contents, &output->writer);
 
 	if (err || options->no_names)
 		return err;
@@ -55,6 +60,7 @@ static void forget_file(struct output *output)
 	g_clear_pointer(&output->profile, profile_destroy);
 	g_clear_pointer(&output->recording, recording_close);
 	g_clear_pointer(&output->writer, writer_destroy);
+	g_clear_pointer(&output->file, output_file_close);
 }
 
 static bool is_renamed(const struct capture_output *options)
@@ -67,10 +73,8 @@ struct error *output_create(const struct capture_options *options,
 			    struct output **ret)
 {
 	const char *path = options->output.path;
-	struct stat status;
 
-	if (path && is_renamed(&options->output) &&
-	    (g_str_equal(path, "-") || (!lstat(path, &status) && !S_ISREG(status.st_mode))))
+	if (path && is_renamed(&options->output) && output_is_stream(path))
 		return error_misuse("--switch-output and --timestamp-filename need a plain file");
 
 	struct output *output = g_new(struct output, 1);
@@ -94,6 +98,11 @@ void output_destroy(struct output *output)
 	census_destroy(output->census);
 	g_queue_clear_full(&output->finished_paths, g_free);
 	g_free(output);
+}
+
+struct error *output_publish(struct output *output)
+{
+	return output->file ? output_file_publish(output->file) : NULL;
 }
 
 struct error *output_write(struct output *output, const void *records, size_t size)
@@ -197,12 +206,14 @@ struct error *output_finish(struct output *output)
 
 	if (!output->writer)
 		return NULL;
-	if ((err = end_file(output)) ||
+	if ((err = end_file(output)) || (err = output_file_confirm(output->file)) ||
 	    (is_renamed(options) && (err = rename_by_time(options->path, &new_path))))
 		return err;
 	if (options->finished)
-		options->finished(output->options->context, new_path ?: options->path,
-				  output_size(output), output->profile);
+		options->finished(output->options->context,
+				  &(struct finished_file){ new_path ?: options->path,
+							   output_file_fd(output->file),
+							   output_size(output), output->profile });
 	if (new_path)
 		keep_newest_files(output, new_path);
 	output->finished_size += output_size(output);
@@ -215,9 +226,14 @@ struct error *output_rotate(struct output *output)
 	g_autoptr(GByteArray) existing = g_byte_array_new();
 
 	census_replay(output->census, existing, output->description->events);
-	return output_finish(output)	  ?:
-		       begin_file(output) ?:
-		       writer_write(output->writer, existing->data, existing->len);
+	struct error *err = output_finish(output) ?: begin_file(output);
+
+	// Through the profile too, which cannot name what it has not seen mapped.
+	if (!err && output->profile)
+		profile_feed(output->profile, existing->data, existing->len);
+	return err								   ?:
+		       writer_write(output->writer, existing->data, existing->len) ?:
+		       output_publish(output);
 }
 
 uint64_t output_size(const struct output *output)

@@ -13,6 +13,9 @@ struct error *output_create(const struct capture_options *options,
 			    struct output **ret);
 void output_destroy(struct output *output); // Accepts NULL. What was committed stays readable.
 
+// Until this is called, the file is a draft and an earlier recording keeps its name.
+struct error *output_publish(struct output *output);
+
 // As the writer's calls of the same names.
 struct error *output_write(struct output *output, const void *records, size_t size);
 struct error *output_end_preamble(struct output *output);

@@ -11,6 +11,8 @@ struct destination {
 	pid_t pid;
 	bool data;
 	size_t seen;
+	struct proc_mapping
+		last_file; // The one before, if it may be a program's; it owns its path.
 };
 
 struct sample_id made_up_id(const struct recorded_event *event, pid_t pid, pid_t tid)
@@ -18,6 +20,20 @@ struct sample_id made_up_id(const struct recorded_event *event, pid_t pid, pid_t
 	return (struct sample_id){ .pid = pid,
 				   .tid = tid,
 				   .id = event->id_count ? event->ids[0] : 0 };
+}
+
+void made_up_copy(GByteArray *out, const struct recorded_event *event,
+		  const struct perf_event_header *record, size_t id_size, struct sample_id id)
+{
+	size_t begin = record_begin(out, record->type, record->misc);
+	uint64_t words[6];
+
+	id.id = id.stream_id = made_up_id(event, id.pid, id.tid).id;
+	sample_id_encode(&event->attr, &id, words);
+	g_byte_array_append(out, (const void *)(record + 1),
+			    record->size - sizeof(*record) - id_size);
+	g_byte_array_append(out, (const void *)words, sample_id_size(&event->attr));
+	record_end(out, begin);
 }
 
 static void add_mapping(const struct destination *to, const struct mmap_record *mapping)
@@ -81,13 +97,8 @@ void preamble_thread(GByteArray *out, const struct recorded_event *event, pid_t 
 		    &(struct comm_record){ .pid = task.pid, .tid = tid, .comm = task.comm });
 }
 
-static void add_user_mapping(const struct proc_mapping *mapping, void *context)
+static void add_user_mapping(const struct destination *to, const struct proc_mapping *mapping)
 {
-	struct destination *to = context;
-
-	to->seen++;
-	if (!to->data && !(mapping->protection & PROT_EXEC))
-		return;
 	add_mapping(to,
 		    &(struct mmap_record){ .cpumode = PERF_RECORD_MISC_USER,
 					   .pid = to->pid,
@@ -103,6 +114,32 @@ static void add_user_mapping(const struct proc_mapping *mapping, void *context)
 					   .path = mapping->path[0] ? mapping->path : "//anon" });
 }
 
+static void visit_mapping(const struct proc_mapping *mapping, void *context)
+{
+	struct destination *to = context;
+	struct proc_mapping *last = &to->last_file;
+	bool executable = mapping->protection & PROT_EXEC;
+
+	bool is_anonymous = !mapping->path[0] || g_str_has_prefix(mapping->path, "/anon_hugepage");
+
+	to->seen++;
+	// The program may have moved its code here. The refinery sees if so, by what this then
+	// covers.
+	if (executable && is_anonymous && last->path && last->end == mapping->start) {
+		last->offset += last->end - last->start;
+		last->start = mapping->start;
+		last->end = mapping->end;
+		last->protection = PROT_READ | PROT_EXEC;
+		add_user_mapping(to, last);
+	}
+	if (to->data || executable)
+		add_user_mapping(to, mapping);
+	g_free((char *)last->path);
+	*last = *mapping;
+	last->path =
+		mapping->inode && (executable || !mapping->offset) ? g_strdup(mapping->path) : NULL;
+}
+
 void preamble_process(GByteArray *out, const struct recorded_event *event, pid_t pid, bool data)
 {
 	g_autoptr(GArray) tids = proc_threads(pid);
@@ -115,5 +152,6 @@ void preamble_process(GByteArray *out, const struct recorded_event *event, pid_t
 			preamble_thread(out, event, g_array_index(tids, pid_t, i));
 	// A first thread that has ended shows no mappings, but the others do.
 	for (size_t i = 0; i < tids->len && !to.seen; i++)
-		proc_mappings(g_array_index(tids, pid_t, i), add_user_mapping, &to);
+		proc_mappings(g_array_index(tids, pid_t, i), visit_mapping, &to);
+	g_free((char *)to.last_file.path);
 }

@@ -1,5 +1,6 @@
 #include "capture/refinery.h"
 
+#include "binary/binary.h"
 #include "binary/hold.h"
 #include "capture/preamble.h"
 #include "capture/sample_rules.h"
@@ -51,6 +52,20 @@ static void append(GByteArray *out, const struct perf_event_header *record)
 	g_byte_array_append(out, (const void *)record, record->size);
 }
 
+// Loaders move a program's code to anonymous memory at the same address, to put it on huge pages.
+static void recognize_moved_code(const struct refinery *refinery, struct mmap_record *mapping)
+{
+	if (binary_identity_of(mapping, 0).kind != BINARY_JIT)
+		return;
+	const struct mapping *before = space_find(
+		tasks_find(refinery->tasks, mapping->pid, mapping->tid, UINT64_MAX).space,
+		mapping->start);
+
+	if (before && before->executable && binary_kind(before->binary) == BINARY_ELF)
+		binary_recognize_copy(before->binary, mapping_offset(before, mapping->start),
+				      MIN(mapping->size, before->end - mapping->start), mapping);
+}
+
 static void take_mapping(struct refinery *refinery, const struct queued_record *item,
 			 GByteArray *out)
 {
@@ -63,6 +78,7 @@ static void take_mapping(struct refinery *refinery, const struct queued_record *
 		return;
 	}
 	mapping.generation = hold_mapping(refinery->options.pool, &mapping, item->time);
+	recognize_moved_code(refinery, &mapping);
 	mmap_encode(out, attr, &id, &mapping);
 }
 

@@ -4,13 +4,8 @@
 #include <poll.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
-// Kept back from the allowance of each CPU, for control pages and the small rings of watch.c.
-enum {
-	RESERVED_PAGES = 12
-};
 enum {
 	UNSAMPLED_RING_SIZE = 256 * 1024
 };
@@ -32,25 +27,6 @@ struct rings {
 	int interruption;
 	atomic_size_t abandoned;
 };
-
-size_t rings_affordable_size(const struct machine *machine, size_t wanted, int cpu_count)
-{
-	size_t page = getpagesize();
-	size_t free_size = machine->mlock_kb * 1024 * cpu_list_count(&machine->online);
-	struct rlimit limit;
-
-	if (machine->cap_ipc_lock || machine->paranoid < 0 || getrlimit(RLIMIT_MEMLOCK, &limit) ||
-	    limit.rlim_max == RLIM_INFINITY)
-		return wanted;
-
-	// The kernel's default allowance is made to fit one ring of 512 KB, so that needs no
-	// margin.
-	size_t share = (free_size + limit.rlim_max) / cpu_count;
-	while (wanted > page && wanted + RESERVED_PAGES * page > share &&
-	       wanted + page > free_size / cpu_count)
-		wanted /= 2;
-	return wanted;
-}
 
 static int fd_at(const struct cpu_ring *cpu, size_t index)
 {
@@ -104,23 +80,13 @@ static int map_all(struct rings *rings, struct ring_sizes sizes)
 	return 0;
 }
 
-static struct error *map_largest(struct rings *rings, struct ring_sizes sizes)
+static struct error *map_rings(struct rings *rings, struct ring_sizes sizes)
 {
-	int cause;
+	int cause = map_all(rings, sizes);
 
-	// Other recordings of this user share the allowance, and only trying shows what they left.
-	while ((cause = map_all(rings, sizes)) && (cause == EPERM || cause == ENOMEM) &&
-	       !sizes.exact && sizes.size > 16 * (size_t)getpagesize())
-		sizes.size /= 2;
-	if (!cause)
-		return NULL;
-
-	struct error *err = error_os(cause, "lock %zu KB of memory for each of %zu rings",
-				     sizes.size / 1024, rings->count);
-	if (cause == EPERM)
-		return error_advise(err, "give a smaller -m, or raise `ulimit -l` or the sysctl "
-					 "kernel.perf_event_mlock_kb");
-	return error_advise(err, "give a smaller -m");
+	return cause ? error_os(cause, "lock %zu KB of memory for each of %zu rings",
+				sizes.size / 1024, rings->count) :
+		       NULL;
 }
 
 static struct error *share_rings(struct rings *rings)
@@ -155,7 +121,7 @@ struct error *rings_create(struct host *host, const struct descriptor *descripto
 			.events = POLLIN,
 		};
 
-	struct error *err = map_largest(rings, sizes) ?: share_rings(rings);
+	struct error *err = map_rings(rings, sizes) ?: share_rings(rings);
 	if (err)
 		rings_destroy(rings);
 	else

@@ -6,16 +6,13 @@
 
 struct rings;
 
-// The size for each of `cpu_count` rings: `wanted`, or as much as this user may lock in memory.
-size_t rings_affordable_size(const struct machine *machine, size_t wanted, int cpu_count);
-
 struct ring_sizes {
 	size_t size;
-	bool exact; // Otherwise the largest up to `size` that the kernel grants.
 	// The rings of other CPUs carry no samples, and stay small. NULL is every CPU.
 	const struct cpu_list *sampled;
 };
 
+// Where the memory cannot be locked, the error's errnum is EPERM or ENOMEM.
 struct error *rings_create(struct host *host, const struct descriptor *descriptors, size_t count,
 			   struct ring_sizes sizes, struct rings **ret);
 void rings_destroy(struct rings *rings); // Accepts NULL.

@@ -74,11 +74,12 @@ static struct error *start(struct run *run)
 		return err;
 
 	uint64_t now = clock_ns(CLOCK_MONOTONIC);
+
 	run->command_runs = capture->workload;
 	run->began_at = now;
 	run->end_at = options->timeout_ns ? now + options->timeout_ns : UINT64_MAX;
 	run->check_cpus_at = now + CPU_CHECK_MS * NSEC_PER_MSEC;
-	return NULL;
+	return output_publish(capture->output);
 }
 
 static bool command_has_ended(const struct capture *capture, int patience_ms)
@@ -150,6 +151,7 @@ static struct error *obey_control(struct run *run)
 				request.argument);
 		} else if (switches) {
 			run->whole = false;
+			flow_forget_cpu_times(&run->flow);
 			run->turns_taken = SIZE_MAX;
 			if ((err = opened_plan_enable(capture->opened,
 						      request.command == CONTROL_ENABLE)))

@@ -13,7 +13,6 @@ struct sample_rules {
 	struct unwinder *unwinder;
 
 	struct skid_scratch skid;
-	uint64_t chain[2];
 	uint64_t record[RECORD_MAX_SIZE / sizeof(uint64_t)];
 };
 
@@ -25,7 +24,7 @@ struct sample_rules *sample_rules_create(const struct refinery_options *options,
 	rules->options = *options;
 	rules->architecture = &options->to->architecture;
 	rules->tasks = tasks;
-	rules->classifier = classifier_create(rules->architecture);
+	rules->classifier = classifier_create(options->to);
 	rules->repairer = repairer_create(rules->architecture);
 	rules->unwinder = unwinder_create(rules->architecture);
 	return rules;
@@ -60,8 +59,9 @@ static enum tally filter(struct sample_rules *rules, const struct plan_event *ev
 	if (verdict == SKID_DROPPED)
 		return TALLY_SKID_DROPPED;
 	if (options->contexts) {
-		enum context context = classifier_context(
-			rules->classifier, task_of(rules, sample).kernel, &event->attr, sample);
+		enum context context =
+			classifier_context(rules->classifier, task_of(rules, sample).kernel,
+					   (size_t)(event - rules->options.plan->events), sample);
 
 		if (!(options->contexts & CONTEXT_BIT(context)))
 			return TALLY_CONTEXT_REMOVED + context;
@@ -77,17 +77,6 @@ static size_t entries_before_user(const struct perf_sample *sample)
 	while (count < sample->chain_count && sample->chain[count] != (uint64_t)PERF_CONTEXT_USER)
 		count++;
 	return count;
-}
-
-// Where an event has callchains, `perf script` prints them in place of the IP, even empty ones.
-static void give_chain_its_leaf(struct sample_rules *rules, struct perf_sample *sample)
-{
-	if (sample->chain_count || sample_cpumode(sample) != PERF_RECORD_MISC_USER)
-		return;
-	rules->chain[0] = PERF_CONTEXT_USER;
-	rules->chain[1] = sample->ip;
-	sample->chain = rules->chain;
-	sample->chain_count = 2;
 }
 
 const struct perf_event_header *sample_rules_apply(struct sample_rules *rules,
@@ -110,8 +99,8 @@ const struct perf_event_header *sample_rules_apply(struct sample_rules *rules,
 		sample.chain_count = entries_before_user(&sample);
 	else if (event->unwind)
 		unwind_sample(rules->unwinder, task_of(rules, &sample).space, &sample);
-	else if (event->callchain_is_internal)
-		give_chain_its_leaf(rules, &sample);
+	else if (event->callchain_is_internal && event->attr.exclude_callchain_kernel)
+		sample.chain_count = 0;
 
 	if (sample_encode(&rules->options.to->events[item->event].attr, &sample, rules->record))
 		return (const void *)rules->record;

@@ -18,7 +18,7 @@ struct capture {
 	struct host *host;
 	struct machine *machine;
 	struct cpu_list cpus;
-	size_t ring_size;
+	size_t ring_size, ring_size_allowed;
 	struct plan *plan;
 	int wake_fd; // An eventfd that ends the wait of capture_run().
 	atomic_bool stop_requested;
@@ -31,6 +31,7 @@ struct capture {
 	GArray *cgroup_fds; // The target's, as the descriptors number them.
 	struct opened_plan *opened;
 	struct rings *rings;
+	bool rings_refused; // For want of memory.
 	struct watch *watch;
 	struct sample_clock clock;
 	struct recording *ring_layout, *description;
@@ -46,6 +47,9 @@ struct capture {
 	int exit_code;
 	bool command_failed;
 };
+
+// Plans the events, and their rings within `ring_size_allowed`.
+struct error *capture_make_plan(struct capture *capture);
 
 // Tells the user, and keeps the line for the recording.
 void capture_notice(struct capture *capture, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -5,12 +5,15 @@
 #include <unistd.h>
 
 #include "binary/hold.h"
+#include "binary/holding.h"
+#include "capture/preamble.h"
 #include "capture/rings.h"
 #include "capture/thread.h"
 #include "host/process/allowance.h"
 
 enum {
 	RING_PAGES = 8,
+	MOST_KEPT_BYTES = 64 << 20,
 	MOST_DESCRIPTORS = 4096, // Beyond this, the descriptors are better spent on held files.
 };
 
@@ -22,6 +25,10 @@ struct watch {
 	struct rings *rings;
 	struct thread thread;
 	struct ring_scratch scratch;
+
+	pthread_mutex_t lock; // Guards what follows.
+	GByteArray *records;
+	bool has_lost;
 };
 
 uint64_t hold_mapping(struct binaries *pool, const struct mmap_record *mapping, uint64_t time)
@@ -35,11 +42,40 @@ uint64_t hold_mapping(struct binaries *pool, const struct mmap_record *mapping, 
 	return identity.generation;
 }
 
+static void take_record(struct watch *watch, const struct perf_event_header *record)
+{
+	struct mmap_record mapping;
+	struct sample_id id;
+
+	if (record->type == PERF_RECORD_MMAP2 && mmap_decode(record, &mapping) &&
+	    sample_id_decode(&watch->attr, record, &id))
+		hold_mapping(watch->pool, &mapping, id.time);
+	HOLDING(&watch->lock);
+	if (record->type == PERF_RECORD_LOST || watch->records->len > MOST_KEPT_BYTES)
+		watch->has_lost = true;
+	else
+		g_byte_array_append(watch->records, (const void *)record, record->size);
+}
+
+bool watch_collect(struct watch *watch, const struct recorded_event *event, GByteArray *out)
+{
+	HOLDING(&watch->lock);
+	bool is_whole = !watch->has_lost;
+
+	FOR_EACH_RECORD(record, watch->records->data, watch->records->len) {
+		struct sample_id id;
+
+		if (sample_id_decode(&watch->attr, record, &id))
+			made_up_copy(out, event, record, sample_id_size(&watch->attr), id);
+	}
+	g_byte_array_set_size(watch->records, 0);
+	watch->has_lost = false;
+	return is_whole;
+}
+
 static void *hold_as_mapped(void *argument)
 {
 	struct watch *watch = argument;
-	struct mmap_record mapping;
-	struct sample_id id;
 
 	thread_make_realtime(1);
 	while (rings_wait(watch->rings, -1)) {
@@ -49,10 +85,7 @@ static void *hold_as_mapped(void *argument)
 
 			ring_begin(ring);
 			while ((record = ring_next(ring, &watch->scratch)))
-				if (record->type == PERF_RECORD_MMAP2 &&
-				    mmap_decode(record, &mapping) &&
-				    sample_id_decode(&watch->attr, record, &id))
-					hold_mapping(watch->pool, &mapping, id.time);
+				take_record(watch, record);
 		}
 	}
 	return NULL;
@@ -65,13 +98,16 @@ static struct perf_event_attr watching_attr(const struct perf_event_attr *tracki
 		.type = PERF_TYPE_SOFTWARE,
 		.size = tracking->size,
 		.config = PERF_COUNT_SW_DUMMY,
-		.sample_type = tracking->sample_type & PERF_SAMPLE_TIME,
+		.sample_type = tracking->sample_type &
+			       (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU),
 		.sample_id_all = true,
 		.exclude_kernel = true,
 		.exclude_hv = true,
 		.inherit = tracking->inherit,
 		.mmap = true,
 		.mmap2 = true,
+		.comm = true,
+		.comm_exec = true,
 		.build_id = tracking->build_id,
 		.use_clockid = tracking->use_clockid,
 		.clockid = tracking->clockid,
@@ -111,11 +147,16 @@ struct watch *watch_start(const struct opened_plan *opened, const int *cgroup_fd
 	watch->host = opened->host;
 	watch->pool = pool;
 	watch->descriptors = g_array_new(false, false, sizeof(struct descriptor));
-	if (opened->count <= MOST_DESCRIPTORS && open_events(watch, opened, cgroup_fds))
-		error_free(rings_create(watch->host, (void *)watch->descriptors->data,
-					watch->descriptors->len, (struct ring_sizes){ .size = RING_PAGES * (size_t)getpagesize() },
-					&watch->rings)
-				   ?: thread_start(&watch->thread, "watching", hold_as_mapped, watch));
+	watch->records = g_byte_array_new();
+	pthread_mutex_init(&watch->lock, NULL);
+	bool is_open = opened->count <= MOST_DESCRIPTORS && open_events(watch, opened, cgroup_fds);
+
+	for (size_t pages = RING_PAGES; is_open && pages && !watch->rings; pages /= 2)
+		error_free(rings_create(
+			watch->host, (void *)watch->descriptors->data, watch->descriptors->len,
+			(struct ring_sizes){ pages * (size_t)getpagesize() }, &watch->rings));
+	if (watch->rings)
+		error_free(thread_start(&watch->thread, "watching", hold_as_mapped, watch));
 	if (watch->thread.running)
 		return watch;
 	watch_destroy(watch);
@@ -134,5 +175,6 @@ void watch_destroy(struct watch *watch)
 		watch->host->close_event(
 			watch->host, g_array_index(watch->descriptors, struct descriptor, i).fd);
 	g_array_unref(watch->descriptors);
+	g_byte_array_unref(watch->records);
 	g_free(watch);
 }

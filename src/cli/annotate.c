@@ -96,7 +96,7 @@ static struct error *settle(struct settings *settings)
 	settings->report.format.children = false;
 	settings->report.format.tree.style = TREE_NONE;
 	return report_flags_settle(&settings->report, format->percent_limit,
-				   &settings->reader.profile);
+				   &settings->reader);
 }
 
 static bool wants_browser(const struct settings *settings)

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "cli/exit.h"
+#include "host/process/signals.h"
 #include "version.h"
 
 static const struct command {
@@ -75,6 +76,7 @@ static bool is_any(const char *word, const char *plain, const char *letter)
 
 int cleanperf_main(struct host *host, int argc, char **argv)
 {
+	signals_set_handlers();
 	if (argc > 1 && g_str_equal(argv[1], "--no-pager")) {
 		g_setenv("PERF_PAGER", "cat", true);
 		argc--;

@@ -1,5 +1,4 @@
 #include <fcntl.h>
-#include <signal.h>
 #include <sys/stat.h>
 
 #include "base/io.h"
@@ -88,7 +87,5 @@ int command_diff(struct host *host, int argc, char **argv)
 {
 	AUTO(diff_options_deinit) struct diff_options options = { 0 };
 
-	// A reader that goes away must not change the verdict.
-	(void)signal(SIGPIPE, SIG_IGN);
 	return cli_exit(diff_options_parse(argc, argv, &options) ?: run(&options, argc, argv));
 }

@@ -1,5 +1,3 @@
-#include <signal.h>
-
 #include "cli/commands.h"
 #include "cli/exit.h"
 #include "cli/views/formats.h"
@@ -78,14 +76,24 @@ static struct error *parse(struct settings *settings, int argc, char **argv)
 	return NULL;
 }
 
+static struct error *run(struct settings *settings)
+{
+	struct reader_flags *reading = &settings->reading;
+	AUTO(reader_close) struct reader reader = { 0 };
+	AUTO(out_discard) struct out out = OUT_MEMORY;
+	const char *inputs[] = { reading->input, reading->binaries.kallsyms ?: reading->input,
+				 reading->binaries.vmlinux, NULL };
+
+	return reader_open(&reader, reading, reading->input)		      ?:
+		       export_open(&settings->export, inputs, &out)	      ?:
+		       export_load(&reader, reading, settings->export.format) ?:
+		       export_write(reader.view, &settings->export, &out);
+}
+
 int command_export(struct host *host, int argc, char **argv)
 {
 	AUTO(settings_clear)
 	struct settings settings = { .export.format = FORMAT_COUNT, .reading = READER_FLAGS };
-	AUTO(reader_close) struct reader reader = { 0 };
 
-	(void)signal(SIGPIPE, SIG_IGN);
-	return cli_exit(parse(&settings, argc, argv)						?:
-				export_load(&reader, &settings.reading, settings.export.format) ?:
-				export_write(reader.view, &settings.export));
+	return cli_exit(parse(&settings, argc, argv) ?: run(&settings));
 }

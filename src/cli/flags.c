@@ -15,6 +15,7 @@ struct row {
 	void *variable;
 	char *name;
 	bool negated;
+	bool given;
 };
 
 struct parser {
@@ -92,7 +93,7 @@ static struct parser parser_of(const struct command_line *line)
 	return parser;
 }
 
-static const struct row *find_row(const struct parser *parser, int code)
+static struct row *find_row(const struct parser *parser, int code)
 {
 	if (code >= FIRST_ROW)
 		return &parser->rows.items[code - FIRST_ROW];
@@ -162,7 +163,7 @@ static struct error *refuse_unknown(const struct parser *parser, const char *wor
 
 static struct error *refuse(const struct parser *parser, int code, const char *last_word)
 {
-	const struct row *row = find_row(parser, optopt);
+	struct row *row = find_row(parser, optopt);
 
 	if (row)
 		return blame(error_new(code == ':' ? "needs a value" : "takes no value"), parser,
@@ -223,7 +224,7 @@ static struct error *store_number(enum flag_kind kind, void *variable, const cha
 	return failure ? error_from_glib(failure) : NULL;
 }
 
-static struct error *store(const struct row *row, const char *value)
+static struct error *store(struct row *row, const char *value)
 {
 	switch (row->flag->kind) {
 	case FLAG_BOOL:
@@ -231,6 +232,13 @@ static struct error *store(const struct row *row, const char *value)
 		return NULL;
 	case FLAG_COUNT:
 		++*(int *)row->variable;
+		return NULL;
+	case FLAG_ONCE:
+		if (row->given && !g_str_equal(*(const char **)row->variable, value))
+			return error_new("given twice, as '%s' and '%s'; only one can count",
+					 *(const char **)row->variable, value);
+		row->given = true;
+		*(const char **)row->variable = value;
 		return NULL;
 	case FLAG_STRING:
 		*(const char **)row->variable = value;
@@ -254,7 +262,7 @@ struct error *flags_parse(const struct command_line *line, int argc, char **argv
 	optind = 0; // Restarts getopt.
 	while ((code = getopt_long(argc, argv, parser.letters->str, parser.options.items, NULL)) >=
 	       0) {
-		const struct row *row = find_row(&parser, code);
+		struct row *row = find_row(&parser, code);
 		const char *value = optarg;
 
 		if (!row)
@@ -274,5 +282,13 @@ struct error *flags_parse(const struct command_line *line, int argc, char **argv
 				    "usage: cleanperf %s %s", line->name, line->usage);
 	if (operands)
 		*operands = argv + optind;
+	return NULL;
+}
+
+struct error *flags_append(void *variable, const char *items)
+{
+	g_autofree char *earlier = *(char **)variable;
+
+	*(char **)variable = earlier ? g_strjoin(",", earlier, items, NULL) : g_strdup(items);
 	return NULL;
 }

@@ -10,6 +10,7 @@ enum flag_kind {
 	FLAG_INT,      // int
 	FLAG_DOUBLE,   // double, finite and not negative
 	FLAG_STRING,   // const char *, into argv; the last use wins
+	FLAG_ONCE,     // Likewise, but a second use is refused
 	FLAG_LIST,     // GPtrArray * of the comma-separated items of all uses; the caller unrefs it
 	FLAG_CHOICE,   // An enum: the index in choices, in any letter case
 	FLAG_CALL,     // Calls parse
@@ -55,6 +56,9 @@ struct command_line {
 // argv[0] is the command's name. --help and --list-opts print and exit the process.
 // operands, which may be NULL for OPERANDS_NONE, gets the NULL-terminated rest of argv.
 struct error *flags_parse(const struct command_line *line, int argc, char **argv, char ***operands);
+
+// A `parse` for a char * to g_free(): the values of all uses, with commas between them.
+struct error *flags_append(void *variable, const char *items);
 
 // The index of word in a NULL-terminated list, or an error that lists the choices.
 struct error *flags_choose(const char *const *choices, const char *word, int *ret);

@@ -1,7 +1,7 @@
 #include <errno.h>
-#include <signal.h>
 #include <unistd.h>
 
+#include "base/io.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/exit.h"
@@ -43,13 +43,15 @@ static char *page_beside(const char *recording)
 }
 
 // What would keep the page from being written should show before the run, not after it.
-static struct error *check_outputs(const struct capture_output *output, const char *page)
+static struct error *open_page(const struct capture_options *options,
+			       const struct export_flags *flags, struct out *ret)
 {
-	g_autofree char *folder = g_path_get_dirname(page);
+	const struct capture_output *output = &options->output;
+	const char *page = flags->output;
 	g_autofree char *page_path = g_canonicalize_filename(page, NULL);
 	g_autofree char *recording_path = g_canonicalize_filename(output->path, NULL);
 
-	if (g_str_equal(output->path, "-") || g_str_equal(page, "-") || output->timestamp_name ||
+	if (output_is_stream(output->path) || g_str_equal(page, "-") || output->timestamp_name ||
 	    output->rotation.on_signal)
 		return error_advise(
 			error_misuse(
@@ -57,13 +59,7 @@ static struct error *check_outputs(const struct capture_output *output, const ch
 			"for pipes, --switch-output and --timestamp-filename use record and export");
 	if (g_str_equal(page_path, recording_path))
 		return error_misuse("--page and -o name the same file");
-	errno = EISDIR;
-	if (g_file_test(page, G_FILE_TEST_IS_DIR) ||
-	    (access(page, W_OK) && (errno != ENOENT || access(folder, W_OK))))
-		return error_advise(
-			error_os(errno, "cannot write %s", page),
-			"name files in a folder that you can write to, with -o or --page");
-	return NULL;
+	return export_open(flags, (const char *const *)options->command, ret);
 }
 
 static struct error *print_summary(const struct view *view, const char *page)
@@ -79,17 +75,18 @@ static struct error *print_summary(const struct view *view, const char *page)
 	return out_close(&out);
 }
 
-static struct error *show(const struct record_settings *settings, const struct export_flags *page)
+// The name may lead to another run's recording by now, so the descriptor is read.
+static struct error *show(const struct record_settings *settings, int recording,
+			  const struct export_flags *page, struct out *out)
 {
 	AUTO(reader_flags_clear) struct reader_flags reading = READER_FLAGS;
 	AUTO(reader_close) struct reader reader = { 0 };
 
-	// Only now, or the command would inherit it.
-	(void)signal(SIGPIPE, SIG_IGN);
 	reading.input = settings->options.output.path;
 	reading.profile.skid = settings->options.skid;
-	struct error *err =
-		export_load(&reader, &reading, page->format) ?: export_write(reader.view, page);
+	struct error *err = recording_open_fd(recording, reading.input, &reader.recording) ?:
+				    export_load(&reader, &reading, page->format)	   ?:
+				    export_write(reader.view, page, out);
 
 	if (err)
 		return error_advise(err,
@@ -120,7 +117,8 @@ int command_profile(struct host *host, int argc, char **argv)
 					   .absent = record_absent_flags,
 					   .operands = OPERANDS_END_FLAGS };
 	char **command = NULL;
-	bool recorded = false;
+	AUTO(closep) int recorded = -1;
+	AUTO(out_discard) struct out out = OUT_MEMORY;
 
 	settings.options.request.call_graph.mode = CALL_GRAPH_UNWIND;
 	settings.no_outcome = true;
@@ -138,11 +136,11 @@ int command_profile(struct host *host, int argc, char **argv)
 	page.title = page.title ?: usual_title;
 	err = err ?: record_settings_complete(&settings, argv, command);
 	if (!err && !settings.explain && !settings.dry_run)
-		err = check_outputs(output, page.output);
+		err = open_page(&settings.options, &page, &out);
 	if (err)
 		return cli_fail(err, EXIT_OWN_FAILURE);
 	int status = record_run(host, &settings, &recorded);
 
-	err = recorded ? show(&settings, &page) : NULL;
+	err = recorded >= 0 ? show(&settings, recorded, &page, &out) : NULL;
 	return err ? cli_fail(err, EXIT_OWN_FAILURE) : status;
 }

@@ -51,7 +51,7 @@ static struct error *parse_names(void *variable, const char *value)
 }
 
 const struct flag reader_input_flags[] = {
-	{ "input", 'i', FLAG_STRING, AT(input), "FILE",
+	{ "input", 'i', FLAG_ONCE, AT(input), "FILE",
 	  "The recording; - is standard input (default: perf.data)" },
 	{ "force", 'f', FLAG_BOOL, AT(force), NULL,
 	  "As in perf; here any file that you can read is accepted" },
@@ -61,7 +61,7 @@ const struct flag reader_input_flags[] = {
 };
 
 const struct flag reader_filter_flags[] = {
-	{ "time", 0, FLAG_STRING, AT(times), "RANGE",
+	{ "time", 0, FLAG_ONCE, AT(times), "RANGE",
 	  "START,STOP in seconds, or parts such as 10%-30% and 25%/2" },
 	{ "cpu", 'C', FLAG_CALL, AT(profile.selection.cpus), "LIST", "Only these CPUs",
 	  .parse = parse_spans },

@@ -172,7 +172,8 @@ static struct error *settle(struct settings *settings)
 			 settings->reader.symbols || settings->reader.filter.symbol_part ||
 			 wants_browser(settings);
 
-	return report_flags_settle(&settings->report, shows_all ? 0 : TINY_PERCENT, profile);
+	return report_flags_settle(&settings->report, shows_all ? 0 : TINY_PERCENT,
+				   &settings->reader);
 }
 
 static struct error *label_with_traces(struct reader *reader, const struct view_filter *filter)

@@ -151,8 +151,9 @@ static struct error *choose_fields(struct report_flags *flags, enum profile_mode
 }
 
 struct error *report_flags_settle(struct report_flags *flags, double usual_limit,
-				  struct profile_options *profile)
+				  struct reader_flags *reader)
 {
+	struct profile_options *profile = &reader->profile;
 	struct report_format *format = &flags->format;
 	struct error *err = sort_order_parse(flags->sort, profile->mode, &format->order);
 
@@ -177,6 +178,7 @@ struct error *report_flags_settle(struct report_flags *flags, double usual_limit
 
 	profile->callers = format->children || format->tree.style != TREE_NONE;
 	profile->inlines = profile->callers;
+	reader->filter.in_callers = format->children;
 	profile->lines = sort_order_needs_lines(&format->order) || format->tree.by_address;
 	return NULL;
 }

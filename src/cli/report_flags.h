@@ -1,9 +1,8 @@
 // The flags that shape a report's rows and trees, which report and top share.
 #pragma once
 
-#include "cli/flags.h"
+#include "cli/reader.h"
 #include "present/report_format.h"
-#include "profile/profile.h"
 
 // Start from REPORT_FLAGS.
 struct report_flags {
@@ -25,7 +24,7 @@ struct report_flags {
 // -s, --children, -g, -G, -n, --percent-limit ...
 extern const struct flag report_shape_flags[];
 
-// Completes the format for `profile->mode`, and asks in `profile` for what the format needs.
+// Completes the format for the reader's mode, and asks there for what the format needs.
 // `usual_limit` stands where --percent-limit was not given.
 struct error *report_flags_settle(struct report_flags *flags, double usual_limit,
-				  struct profile_options *profile);
+				  struct reader_flags *reader);

@@ -1,7 +1,6 @@
 #include "present/records/script.h"
 
 #include <inttypes.h>
-#include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -115,7 +114,6 @@ static struct error *print_all(const struct reader *reader, const struct script_
 	AUTO(pager_wait) pid_t pager = flags->options.printed.offset ? 0 : pager_start();
 	struct out out = OUT_DESCRIPTOR(STDOUT_FILENO);
 
-	(void)signal(SIGPIPE, SIG_IGN);
 	if (flags->header || flags->header_only)
 		describe_header(&out, reader->recording, flags->full_header);
 	if (flags->dump && !flags->header_only)

@@ -104,7 +104,6 @@ static _Noreturn void take_turn(struct follower *follower, int spool)
 	struct reader reader = { 0 };
 
 	(void)signal(SIGINT, SIG_IGN); // Stopping halfway would leave lines to be printed twice.
-	(void)signal(SIGPIPE, SIG_IGN);
 	follower->flags->without_progress = true;
 	// What is wrong with the recording is for the parent to say, once all of it is there.
 	if (recording_open_fd(spool, "-", &reader.recording))

@@ -1,5 +1,3 @@
-#include <signal.h>
-
 #include "base/io.h"
 #include "cli/commands.h"
 #include "cli/exit.h"
@@ -117,8 +115,6 @@ int command_scrub(struct host *host, int argc, char **argv)
 	struct scrub_flags flags = { 0 };
 	bool unclean = false;
 	struct error *err = parse_flags(argc, argv, &flags, &common);
-
-	signal(SIGXFSZ, SIG_IGN); // A size limit then fails the write, and the draft is removed.
 
 	int status = cli_exit(err ? err : run_scrub(&flags, &common, &unclean));
 	return status ? status : unclean;

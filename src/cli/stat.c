@@ -31,6 +31,12 @@ static struct error *run_and_print(struct watch_options *watch, struct printer *
 {
 	const struct stat_options *options = printer->options;
 	struct signals signals;
+	size_t children = printer->subject->target.left_out.count;
+	g_autofree char *left_out =
+		children ?
+			g_strdup_printf("%zu running descendant%s not counted; add --descendants",
+					children, children == 1 ? " is" : "s are") :
+			NULL;
 	struct error *err = signals_init(&signals, 0);
 
 	if (err)
@@ -41,6 +47,8 @@ static struct error *run_and_print(struct watch_options *watch, struct printer *
 	if (!err && !(err = printer_open(printer))) {
 		for (guint i = 0; i < watch->plan->notices->len; i++)
 			printer_notice(printer, watch->plan->notices->pdata[i]);
+		if (left_out)
+			printer_notice(printer, left_out);
 		err = repeat_runs(watch, printer, exit_code);
 	}
 	printer_close(printer);

@@ -82,7 +82,6 @@ pid_t pager_start(void)
 		close(ends[0]);
 		close(ends[1]);
 	}
-	(void)signal(SIGPIPE, SIG_IGN);
 	return pager;
 }
 

@@ -171,7 +171,7 @@ static struct error *settle(struct settings *settings, char **argv)
 	profile->mode = request->branch_filter ? PROFILE_BRANCHES : PROFILE_SAMPLES;
 	if ((err = code_flags_check(&settings->listing)) ||
 	    (err = record_settings_complete(&settings->record, argv, NULL)) ||
-	    (err = report_flags_settle(&settings->report, 0, profile)) ||
+	    (err = report_flags_settle(&settings->report, 0, &settings->reader)) ||
 	    (err = settle_contexts(settings)))
 		return err;
 	profile->inlines &= settings->inlines && request->call_graph.mode != CALL_GRAPH_NONE;
@@ -259,7 +259,7 @@ int command_top(struct host *host, int argc, char **argv)
 	struct signals signals;
 	struct error *err = parse(&settings, argc, argv) ?: settle(&settings, argv);
 
-	if (!err && !(err = signals_init(&signals, SIGQUIT))) {
+	if (!err && !(err = signals_init(&signals, 0))) {
 		err = watch(host, &settings, &signals);
 		signals_deinit(&signals);
 	}

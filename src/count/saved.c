@@ -184,6 +184,20 @@ static bool may_precede_object(char c)
 	return g_ascii_isspace(c) || strchr("[," BYTE_ORDER_MARK, c);
 }
 
+// The workload's own output, up to the end of its line or to a count that was printed after it.
+static size_t foreign_length(const char *text, size_t size)
+{
+	static const char count_member[] = "\"counter-value\"";
+	size_t length = 1;
+
+	while (length < size && !strchr("\r\n", text[length]))
+		length++;
+	const char *member = memmem(text, length, count_member, strlen(count_member));
+	const char *start = member ? memrchr(text, '{', (size_t)(member - text)) : NULL;
+
+	return start ? (size_t)(start - text) : length;
+}
+
 struct error *saved_counts_add(struct saved_counts *saved, const char *text, size_t size)
 {
 	size_t earlier = saved->object_count;
@@ -199,8 +213,7 @@ struct error *saved_counts_add(struct saved_counts *saved, const char *text, siz
 			if ((err = add_text(saved, text + at, length)))
 				return error_wrap(err, "line %zu", line_number(text, at));
 		} else if (!may_precede_object(text[at])) {
-			while (at + length < size && !strchr("\r\n", text[at + length]))
-				length++;
+			length = foreign_length(text + at, size - at);
 		}
 	}
 	if (saved->object_count == earlier)

@@ -12,9 +12,9 @@ struct selector {
 	bool has_sampled;
 };
 
-static bool asks_for_hardware(const struct plan_request *request, const struct event_syntax *event)
+static bool asks_for_hardware(const struct plan_request *request)
 {
-	return event->modifiers.precise || request->branch_filter || request->large_pebs ||
+	return request->branch_filter || request->large_pebs ||
 	       request->call_graph.mode == CALL_GRAPH_LBR;
 }
 
@@ -23,11 +23,17 @@ static bool replace_missing_cycles(const struct planner *planner, struct event_s
 {
 	struct builtin_event builtin;
 	if (!builtin_event_find(event->head, &builtin) || builtin.type != PERF_TYPE_HARDWARE ||
-	    builtin.config != PERF_COUNT_HW_CPU_CYCLES ||
-	    asks_for_hardware(planner->request, event) ||
+	    builtin.config != PERF_COUNT_HW_CPU_CYCLES || asks_for_hardware(planner->request) ||
 	    probe_generic_event(planner->machine, planner->host, builtin.type, builtin.config))
 		return false;
-	char *text = g_strconcat("cpu-clock", event->text + strlen(event->head), NULL);
+	// A timer has no precision, so its name must claim none.
+	g_auto(GStrv) pieces = g_strsplit_set(event->text + strlen(event->head), "pP", -1);
+	const char *tail = event->text + strlen(event->head);
+	g_autofree char *imprecise = *tail == ':' ? g_strjoinv("", pieces) : g_strdup(tail);
+	char *text = g_strconcat("cpu-clock", g_str_equal(imprecise, ":") ? "" : imprecise, NULL);
+
+	event->modifiers.precise = 0;
+	event->modifiers.max_precise = false;
 	g_free(event->text);
 	g_free(event->head);
 	event->text = text;
@@ -95,6 +101,7 @@ static struct error *add_event(struct selector *selector, struct event_syntax *e
 			       const struct event_selection *selection, enum event_role role)
 {
 	struct planner *planner = selector->planner;
+	bool was_precise = event->modifiers.precise;
 	bool replaced = role == EVENT_SAMPLED && replace_missing_cycles(planner, event);
 	guint first = planner->drafts->len;
 	struct error *error = resolve_event(&selector->resolver, event, planner->drafts);
@@ -111,7 +118,8 @@ static struct error *add_event(struct selector *selector, struct event_syntax *e
 		if (replaced)
 			planner_notice(
 				planner, draft,
-				"this machine has no cycle counter: sampling on cpu-clock, a timer");
+				"this machine has no cycle counter: sampling on cpu-clock, a timer%s",
+				was_precise ? ", whose addresses are not precise" : "");
 		error = check_supported(planner, draft);
 		if (!error && selection->filter)
 			error = apply_filter(selection->filter, draft);

@@ -1,6 +1,7 @@
 #include "host/machine.h"
 
 #include <linux/capability.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -131,6 +132,14 @@ static void identify(struct machine *machine)
 		identify_by_pmu(machine, &machine->pmus[i]);
 }
 
+static bool in_first_user_namespace(void)
+{
+	const ino_t first = 0xeffffffd; // PROC_USER_INIT_INO
+	struct stat status;
+
+	return stat("/proc/self/ns/user", &status) || status.st_ino == first;
+}
+
 static bool has_capability(const struct __user_cap_data_struct *sets, int capability)
 {
 	return sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
@@ -146,6 +155,9 @@ static void read_rights(struct machine *machine)
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
 	syscall(SYS_capget, &header, sets);
+	// The kernel asks for them in the first user namespace; those of another count for nothing.
+	if (!in_first_user_namespace())
+		memset(sets, 0, sizeof(sets));
 	machine->cap_sys_admin = has_capability(sets, CAP_SYS_ADMIN);
 	machine->cap_perfmon = machine->cap_sys_admin || has_capability(sets, CAP_PERFMON);
 	machine->cap_bpf = machine->cap_sys_admin || has_capability(sets, CAP_BPF);

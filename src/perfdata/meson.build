@@ -16,6 +16,7 @@ sources += files(
   'spool.c',
   'survey.c',
   'topology.c',
-  'tracing_data.c',
+  'trace_format.c',
+'tracing_data.c',
   'writer.c',
 )

@@ -122,7 +122,11 @@ static bool apply_settings(struct notes *notes, struct cursor payload)
 
 static bool apply_run(struct notes *notes, struct cursor payload)
 {
-	return cursor_copy(&payload, sizeof(notes->run), &notes->run);
+	size_t size = cursor_left(&payload) < sizeof(notes->run) ?
+			      offsetof(struct note_run, has_cpu_times) :
+			      sizeof(notes->run);
+
+	return cursor_copy(&payload, size, &notes->run);
 }
 
 static bool apply_tallies(struct notes *notes, struct cursor payload)

@@ -15,6 +15,9 @@ enum note_flag {
 	NOTE_USER_LEVEL_ONLY = 1 << 3,	  // The kernel was excluded for lack of permission.
 	NOTE_UNWOUND = 1 << 4,		  // User stacks were unwound while recording.
 	NOTE_NO_CONTEXT = 1 << 5,	  // --no-context
+	NOTE_LARGEST_STACK_COPY = 1 << 6, // No larger one can be had.
+	NOTE_LARGEST_RINGS = 1 << 7,	  // This user may lock no more memory.
+	NOTE_RINGS_LIMIT_COPY = 1 << 8,	  // A larger stack copy needs larger rings.
 };
 
 struct note_settings {
@@ -28,6 +31,9 @@ struct note_run {
 	uint64_t wall_ns;
 	uint64_t user_ns, system_ns; // The workload's CPU time; 0 if not known.
 	uint64_t finished;	     // 1 in the note that ends a recording.
+	// A note may end before any from here on.
+	uint64_t has_cpu_times;		      // 1 where they are known even if they are 0.
+	uint64_t descendants, descendants_ns; // That -p left out, and their CPU time.
 };
 
 // Running totals of what the recorder did to one event's samples; the last one in a file counts.

@@ -2,8 +2,10 @@
 
 #include <string.h>
 
-// Marks travel in one word after the last field: this tag above, the marks in the low 16 bits.
+// Marks travel in one word after the last field: a tag above, the marks in the low 16 bits. Under
+// the second tag, the words between the last field and that one are a callchain.
 #define MARKS_TAG UINT64_C(0x314b524d50430000)
+#define MARKS_AND_CHAIN_TAG UINT64_C(0x324b524d50430000)
 #define MARKS_MASK UINT64_C(0xffff)
 
 #define SAMPLE_ID_FIELDS                                                               \
@@ -160,6 +162,20 @@ static void take_trailing(struct words *in, const struct perf_event_attr *attr,
 	}
 }
 
+static void take_own_words(struct words in, struct perf_sample *sample)
+{
+	size_t count = (size_t)(in.end - in.pos) - 1;
+	uint64_t tag = in.pos[count] & ~MARKS_MASK;
+
+	if (tag != (count ? MARKS_AND_CHAIN_TAG : MARKS_TAG))
+		return;
+	sample->marks = (uint16_t)in.pos[count];
+	if (count) {
+		sample->chain = in.pos;
+		sample->chain_count = count;
+	}
+}
+
 bool sample_decode(const struct perf_event_attr *attr, const struct perf_event_header *record,
 		   struct perf_sample *ret)
 {
@@ -180,8 +196,8 @@ bool sample_decode(const struct perf_event_attr *attr, const struct perf_event_h
 	}
 	if (type & ~(uint64_t)(LEADING_FIELDS | PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN))
 		take_trailing(&in, attr, ret);
-	if (in.end - in.pos == 1 && (*in.pos & ~MARKS_MASK) == MARKS_TAG)
-		ret->marks = (uint16_t)*in.pos;
+	if (in.pos < in.end)
+		take_own_words(in, ret);
 	return !in.failed;
 }
 
@@ -384,8 +400,14 @@ size_t sample_encode(const struct perf_event_attr *attr, const struct perf_sampl
 		put_bytes(&room, sample->chain, sample->chain_count * 8);
 	}
 	put_trailing(&room, attr, sample);
-	// A record that the kernel filled to the limit goes without its marks, rather than be lost.
-	put_if(&room, sample->marks && room.pos < room.end, MARKS_TAG | sample->marks);
+	if (!(attr->sample_type & PERF_SAMPLE_CALLCHAIN) && sample->chain_count) {
+		put_bytes(&room, sample->chain, sample->chain_count * 8);
+		put(&room, MARKS_AND_CHAIN_TAG | sample->marks);
+	} else {
+		// A record that the kernel filled to the limit goes without marks, rather than be
+		// lost.
+		put_if(&room, sample->marks && room.pos < room.end, MARKS_TAG | sample->marks);
+	}
 	if (room.failed)
 		return 0;
 

@@ -15,6 +15,11 @@ enum sample_mark {
 	MARK_STACK_WHOLE = 1 << 3,
 	MARK_STACK_CUT = 1 << 4,
 	MARK_CHAIN_RECONCILED = 1 << 5,
+	// Why a stack is cut, where we know.
+	MARK_CUT_BY_COPY = 1 << 6,
+	MARK_CUT_IN_GENERATED_CODE = 1 << 7,
+	MARK_CUT_WITHOUT_BINARY = 1 << 8,
+	MARK_CUT_WITHOUT_RULE = 1 << 9,
 	MARKS_OF_SKID = MARK_SKID_MOVED | MARK_SKID_UNPLACED,
 };
 
@@ -65,6 +70,7 @@ bool sample_decode(const struct perf_event_attr *attr, const struct perf_event_h
 		   struct perf_sample *ret);
 
 // Writes the fields that `attr` asks for, which need not be the attribute that decoded the sample.
+// A callchain that `attr` does not ask for goes where other readers do not look.
 // Stack bytes past stack_dyn_size become zeros. `out` has room for RECORD_MAX_SIZE bytes and
 // overlaps none of the sample's arrays. Returns the record's size, or 0 if it would be too large.
 size_t sample_encode(const struct perf_event_attr *attr, const struct perf_sample *sample,

@@ -1,9 +1,6 @@
 #include "perfdata/writer.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 #include <zstd.h>
 
@@ -21,7 +18,7 @@ enum {
 
 struct writer {
 	int fd;
-	bool owns_fd, pipe;
+	bool pipe;
 	char *path;
 	struct features features;
 	struct file_header header;
@@ -239,8 +236,8 @@ static void set_features(struct writer *writer, const struct writer_options *opt
 		      writer->zstd ? g_bytes_new(&compression, sizeof(compression)) : NULL);
 }
 
-struct error *writer_create_fd(int fd, bool pipe, const struct writer_options *options,
-			       struct writer **ret)
+struct error *writer_create(int fd, bool pipe, const struct writer_options *options,
+			    struct writer **ret)
 {
 	struct writer *writer = g_new(struct writer, 1);
 
@@ -263,75 +260,6 @@ struct error *writer_create_fd(int fd, bool pipe, const struct writer_options *o
 		writer_destroy(writer);
 	else
 		*ret = writer;
-	return err;
-}
-
-bool writer_path_is_stream(const char *path)
-{
-	struct stat status;
-
-	// Such a link may lead to a plain file, but it is not ours to rename.
-	if (g_str_equal(path, "-") || g_str_equal(path, "/dev/stdout") ||
-	    g_str_has_prefix(path, "/dev/fd/") || g_str_has_prefix(path, "/proc/"))
-		return true;
-	return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
-}
-
-struct error *writer_keep_previous(const char *path)
-{
-	g_autofree char *old = g_strconcat(path, ".old", NULL);
-	struct stat status;
-
-	if (lstat(path, &status) || (status.st_size ? rename(path, old) : unlink(path)) == 0)
-		return NULL;
-	return error_advise(error_os(errno, "cannot rename %s to %s", path, old),
-			    "write elsewhere with -o");
-}
-
-static struct error *creation_error(const char *path)
-{
-	return error_advise(error_os(errno, "cannot create %s", path), "write elsewhere with -o");
-}
-
-struct error *writer_open_stream(const char *path, int *ret)
-{
-	int fd = g_str_equal(path, "-") ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) :
-					  open(path, O_WRONLY | O_CLOEXEC);
-
-	if (fd < 0)
-		return creation_error(path);
-	if (!isatty(fd)) {
-		*ret = fd;
-		return NULL;
-	}
-	close(fd);
-	return error_advise(error_new("will not write a recording to a terminal"),
-			    "pipe it into a reader, or name a file with -o");
-}
-
-static struct error *create_file(const char *path, int *ret)
-{
-	struct error *err = writer_keep_previous(path);
-
-	if (err)
-		return err;
-	*ret = open(path, O_WRONLY | O_CLOEXEC | O_CREAT | O_EXCL, 0600);
-	return *ret < 0 ? creation_error(path) : NULL;
-}
-
-struct error *writer_create(const struct writer_options *options, struct writer **ret)
-{
-	bool stream = writer_path_is_stream(options->path);
-	int fd = -1;
-	struct error *err = (stream ? writer_open_stream : create_file)(options->path, &fd);
-
-	if (err)
-		return err;
-	err = writer_create_fd(fd, stream, options, ret);
-	if (err)
-		close(fd);
-	else
-		(*ret)->owns_fd = true;
 	return err;
 }
 
@@ -380,8 +308,6 @@ void writer_destroy(struct writer *writer)
 {
 	if (!writer)
 		return;
-	if (writer->owns_fd)
-		close(writer->fd);
 	ZSTD_freeCCtx(writer->zstd);
 	g_byte_array_unref(writer->ready);
 	g_byte_array_unref(writer->packed);

@@ -12,9 +12,7 @@
 struct writer;
 
 struct writer_options {
-	// "-" is standard output. That, and whatever cannot seek, gets the pipe format. A file gets
-	// mode 0600, and one that was there becomes PATH.old.
-	const char *path;
+	const char *path;      // For messages; "-" is standard output.
 	int compression_level; // zstd's; 0 for none.
 	// The writer adds the sections that follow from these: EVENT_DESC, GROUP_DESC,
 	// BRANCH_STACK.
@@ -23,10 +21,9 @@ struct writer_options {
 	const struct features *features; // What is known at the start.
 };
 
-struct error *writer_create(const struct writer_options *options, struct writer **ret);
-// The same into an empty file or a stream that the caller opened and keeps; `path` is for messages.
-struct error *writer_create_fd(int fd, bool pipe, const struct writer_options *options,
-			       struct writer **ret);
+// Into an empty file, or with `pipe` a stream, that the caller opened and keeps.
+struct error *writer_create(int fd, bool pipe, const struct writer_options *options,
+			    struct writer **ret);
 
 // Takes whole records, and buffers them. After any error, such as a full disk, the file holds all
 // the whole records that fitted, and every later call fails too.
@@ -45,10 +42,3 @@ struct error *writer_finish(struct writer *writer, const struct features *featur
 uint64_t writer_size(const struct writer *writer); // The bytes that have left the buffer.
 void writer_destroy(struct writer *writer);	   // Accepts NULL. Writes nothing.
 DEFINE_CLEANUP(struct writer, writer_destroy)
-
-// The steps of writer_create() that choose a place, for those who open the file themselves:
-// whether `path` gets the pipe format, opening it if so, and the renaming of what is there to
-// PATH.old.
-bool writer_path_is_stream(const char *path);
-struct error *writer_open_stream(const char *path, int *ret);
-struct error *writer_keep_previous(const char *path);

@@ -62,10 +62,13 @@ void section_clear(struct section *section)
 
 struct amount report_whole(const struct table *table, const struct report_format *format)
 {
+	const struct view_event *event = &table->view->events[table->options.event];
 	struct amount whole = table->total;
 
 	if (!format->relative)
-		amount_add(&whole, table->view->events[table->options.event].removed_by_name);
+		amount_add(&whole, event->removed_by_name);
+	else if (table->options.children)
+		amount_add(&whole, event->only_in_callers);
 	return whole;
 }
 

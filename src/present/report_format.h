@@ -1,7 +1,7 @@
 // What a report shows, in text, JSON or the browser.
 #pragma once
 
-#include "query/call_tree.h"
+#include "query/row_tree.h"
 
 enum tree_style {
 	TREE_NONE,

@@ -50,20 +50,26 @@ char *contexts_line(const struct view *view, uint32_t event)
 char *empty_reason(const struct view *view)
 {
 	const struct profile *profile = view->profile;
-	uint64_t recorded = 0, taken = 0, filtered = 0;
+	uint64_t recorded = 0, taken = 0, filtered = 0, interrupts = 0;
 
 	for (size_t i = 0; i < profile->event_count; i++) {
 		const struct event_quality *quality = &profile->events[i].quality;
 		const struct view_event *event = &view->events[i];
 
-		if (event->kept.samples)
+		if (event->kept.samples || event->only_in_callers.samples)
 			return NULL;
+		interrupts += event->removed_interrupts.samples + event->interrupts_of_comms;
 		recorded += quality->samples;
 		taken += quality->taken;
 		filtered += quality->unselected + quality->skid_dropped +
 			    event->removed_by_context.samples + event->removed_by_name.samples +
 			    event->removed_idle.samples;
 	}
+	if (interrupts)
+		return g_strdup_printf(
+			"None of the %" PRIu64 " samples passes the filters, but %" PRIu64
+			" are interrupts that hit those tasks; --irq-in-task shows them.",
+			recorded, interrupts);
 	if (filtered)
 		return g_strdup_printf("None of the %" PRIu64
 				       " samples passes the filters; widen or remove them.",

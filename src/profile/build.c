@@ -29,6 +29,9 @@ struct profile *profile_create(const struct recording *recording, struct binarie
 		.sites_lock = PTHREAD_MUTEX_INITIALIZER,
 		.thread_count = parallel_thread_count(options->threads),
 		.counted = g_new0(struct event_quality, recording->event_count),
+		.trace_contexts = trace_contexts_create(recording),
+		.interrupt_names = g_hash_table_new(NULL, NULL),
+		.lasting_strings = g_string_chunk_new(256),
 	};
 	builder->decoders = g_new0(struct decoder *, builder->thread_count);
 	*profile = (struct profile){
@@ -181,6 +184,9 @@ static void builder_destroy(struct builder *builder)
 	set_free(&builder->last_reads);
 	set_free(&builder->throttlings);
 	g_free(builder->counted);
+	trace_contexts_destroy(builder->trace_contexts);
+	g_hash_table_unref(builder->interrupt_names);
+	g_string_chunk_free(builder->lasting_strings);
 	g_free(builder);
 }
 

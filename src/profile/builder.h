@@ -7,6 +7,7 @@
 
 #include "profile/locator.h"
 #include "profile/profile.h"
+#include "sample/trace_context.h"
 #include "tasks/tasks.h"
 
 // A decoded sample, or one counter, branch or block of one, that waits to be merged.
@@ -23,6 +24,7 @@ struct pending {
 		FATE_NOTHING_TO_KEEP
 	} fate;
 	bool is_read, skidded, flagged_exact;
+	struct named_interrupt interrupt;
 	bool is_repeat; // Another branch or block of the sample before.
 };
 
@@ -79,8 +81,10 @@ struct builder {
 	SET(struct interval_load) interval_loads;
 	SET(struct last_read) last_reads;
 	SET(struct throttling) throttlings;
-	struct event_quality *counted; // What the records themselves show, by event.
-	GStringChunk *strings;
+	struct trace_contexts *trace_contexts;
+	GHashTable *interrupt_names;		 // Of devices, by number.
+	struct event_quality *counted;		 // What the records themselves show, by event.
+	GStringChunk *strings, *lasting_strings; // The second outlive a decay.
 	size_t classified_entries;
 	uint64_t next_forgetting;
 };
@@ -123,6 +127,10 @@ struct code_name;
 void look_up_site(const struct profile *profile, const struct site_key *key,
 		  struct code_name *name);
 void name_new_sites(struct profile *profile);
+
+// namesakes.c
+// Sets the `name` and `symbol` of every function.
+void name_namesakes(struct profile *profile);
 
 // executions.c
 void classify_new_entries(struct profile *profile);

@@ -278,6 +278,10 @@ static void apply_rules(struct decoding *d)
 		sample->marks |= MARK_CHAIN_RECONCILED;
 	pending->origin.marks = sample->marks;
 	pending->origin.facts = context_facts_of(d->attr, sample, d->chain.leaf_in_kernel);
+	if (sample->raw_size)
+		pending->interrupt =
+			trace_context_apply(d->decoder->profile->builder->trace_contexts,
+					    pending->origin.event, sample, &pending->origin.facts);
 }
 
 void decode_sample(struct decoder *decoder, const struct perf_event_header *record)
@@ -296,7 +300,7 @@ void decode_sample(struct decoder *decoder, const struct perf_event_header *reco
 	d.attr = &event->attr;
 	find_task(&d, builder_moment(profile, record, d.sample.time));
 	d.pending = (struct pending){
-		.origin = { decoder->task.comm, d.sample.pid, d.sample.tid, d.sample.cpu,
+		.origin = { decoder->task.comm, NULL, d.sample.pid, d.sample.tid, d.sample.cpu,
 			    (uint32_t)(event - profile->recording->events),
 			    .detail.site = NO_SITE },
 		.sample = { d.sample.time, d.sample.period, record },

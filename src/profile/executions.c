@@ -49,7 +49,12 @@ static struct execution classify(const struct profile *profile, const struct pro
 			vec_push(frames, site->kernel_frame);
 		}
 	}
-	return context_classify(facts, frames->items, frames->count);
+	struct execution found = context_classify(facts, frames->items, frames->count);
+	const char *named = profile->origins.items[entry->origin].irq;
+
+	if (named && context_is_irq(found.context))
+		return (struct execution){ found.context, named, strlen(named), found.own_frames };
+	return found;
 }
 
 void classify_new_entries(struct profile *profile)

@@ -18,12 +18,21 @@ enum naming {
 	NAMED_BY_US,	  // "[skid]" and "[truncated]" stand for no code.
 };
 
-// Functions of one binary that share a name are one.
 struct profile_function {
-	const char *name;
+	// These tell it from any other.
+	const char *plain_name;	 // As perf shows it.
+	const char *linker_name; // With what else its source has to tell it by; see code_name.
+	uint64_t start;		 // 0 for an inlined function, and for generated code, which moves.
 	uint32_t dso;
 	uint16_t naming;
 	uint16_t inlined; // An inlined instance is apart from the function proper.
+
+	// The plain name, or where its binary has another such function in the profile, a longer
+	// one: "parse(double)", "work (two.c)".
+	const char *name;
+	// The first function that is the same code: a binary may have been mapped by two names.
+	uint32_t symbol;
+	uint32_t frame; // One of its own.
 };
 
 // One function at one address. The frames of an address are adjacent, innermost first.

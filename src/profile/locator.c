@@ -2,6 +2,7 @@
 
 #include "binary/binary.h"
 #include "binary/code.h"
+#include "unwind/unwind.h"
 
 // A program's code, constants, relocated data, data and zeroed data follow each other.
 #define MOST_SEGMENTS 6
@@ -40,12 +41,17 @@ struct site_key site_key_at(const struct whereabouts *where, uint64_t address, e
 	bool is_return = kind == SITE_RETURN;
 	const struct mapping *mapping = space_find(where->space, address - is_return);
 
-	if (mapping) {
-		key.binary = mapping->binary;
-		key.offset = mapping_offset(mapping, address);
-		if (mapping->is_jit)
-			key.moment = binary_moment(key.binary, key.offset - is_return, where->time);
-	}
+	if (is_return && address == UNWIND_GAP)
+		return (struct site_key){ .kind = SITE_TRUNCATED };
+	if (!mapping)
+		return key;
+	struct binary *announced = binary_announced_instead(mapping->binary, mapping->pid,
+							    address - is_return, where->time);
+
+	key.binary = announced ?: mapping->binary;
+	key.offset = announced ? address : mapping_offset(mapping, address);
+	if (announced || mapping->is_jit)
+		key.moment = binary_moment(key.binary, key.offset - is_return, where->time);
 	return key;
 }
 

@@ -1,4 +1,5 @@
 // Batches into the model, one at a time and in the order of the file.
+#include "base/text.h"
 #include "profile/builder.h"
 
 // Samples between one step of fetching a stack and the next.
@@ -39,6 +40,8 @@ static void count_sample(struct profile *profile, const struct pending *pending)
 	quality->skid_unplaced += !!(marks & MARK_SKID_UNPLACED);
 	quality->fixed_ip += !!(marks & MARK_IP_REPAIRED);
 	quality->truncated_stacks += !!(marks & MARK_STACK_CUT);
+	for (enum cut_cause cause = 0; marks & MARK_STACK_CUT && cause < CUT_CAUSE_COUNT; cause++)
+		quality->cut_by[cause] += !!(marks & MARK_CUT_BY_COPY << cause);
 	quality->reconciled += !!(marks & MARK_CHAIN_RECONCILED);
 }
 
@@ -108,6 +111,24 @@ static bool count_and_keep(struct profile *profile, struct pending *pending)
 	return pending->fate == FATE_KEPT;
 }
 
+static const char *name_interrupt(struct builder *builder, const struct named_interrupt *interrupt)
+{
+	void *number = GUINT_TO_POINTER(interrupt->number_plus_one);
+	const char *known =
+		interrupt->name ? NULL : g_hash_table_lookup(builder->interrupt_names, number);
+
+	if (known)
+		return known;
+	g_autofree char *raw = interrupt->name ?
+				       g_strndup(interrupt->name, interrupt->name_size) :
+				       g_strdup_printf("%u", interrupt->number_plus_one - 1);
+	g_autofree char *clean = text_clean(raw);
+	char *name = g_string_chunk_insert_const(builder->lasting_strings, clean);
+
+	g_hash_table_insert(builder->interrupt_names, number, name);
+	return name;
+}
+
 void merge_batch(struct profile *profile, struct batch *batch)
 {
 	const struct profile_origin *previous = NULL;
@@ -123,6 +144,8 @@ void merge_batch(struct profile *profile, struct batch *batch)
 		struct stack stack = { batch->sites.items + pending->first_site,
 				       pending->site_count };
 
+		if (pending->interrupt.name || pending->interrupt.number_plus_one)
+			pending->origin.irq = name_interrupt(profile->builder, &pending->interrupt);
 		// NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): origins have no padding.
 		if (!previous || memcmp(previous, &pending->origin, sizeof(*previous)) != 0)
 			key.origin = intern_origin(profile, pending->origin);

@@ -25,6 +25,7 @@ struct namer {
 	struct code_name *names;   // By job.
 	VEC(size_t) binary_starts; // Into the jobs, with their end.
 	SET(struct cleaned) cleaned;
+	const char *last_raw, *last_linker_name;
 	const char *marked_function; // The last one that was looked up among the context markers.
 	const struct context_marker *marker;
 	struct progress progress;
@@ -100,29 +101,51 @@ static uint32_t intern_dso(struct namer *namer, const struct site_key *key)
 	return set_intern(&namer->profile->dsos, &dso);
 }
 
+// Not cleaned, and never shown: that would lose the mark of its origin.
+static const char *intern_linker_name(struct namer *namer, const char *raw)
+{
+	if (raw != namer->last_raw)
+		namer->last_linker_name =
+			raw ? g_string_chunk_insert_const(namer->profile->builder->strings, raw) :
+			      NULL;
+	namer->last_raw = raw;
+	return namer->last_linker_name;
+}
+
 static struct profile_function function_of(struct namer *namer, const struct site_key *key,
 					   const struct code_name *name, uint32_t dso)
 {
+	struct profile_function function = { .dso = dso, .naming = NAMED_BY_ADDRESS };
 	char address[sizeof("0x") + 16];
 
-	if (key->kind == SITE_SKID || key->kind == SITE_TRUNCATED)
-		return (struct profile_function){
-			intern_clean(namer, key->kind == SITE_SKID ? "[skid]" : "[truncated]"), dso,
-			NAMED_BY_US
-		};
-	if (name->function)
-		return (struct profile_function){ intern_clean(namer, name->function), dso,
-						  name->named ? NAMED : NAMED_BY_RANGE };
-	g_snprintf(address, sizeof(address), "0x%016" PRIx64, key->offset);
-	return (struct profile_function){ g_string_chunk_insert_const(
-						  namer->profile->builder->strings, address),
-					  dso, NAMED_BY_ADDRESS };
+	if (key->kind == SITE_SKID || key->kind == SITE_TRUNCATED) {
+		function.plain_name =
+			intern_clean(namer, key->kind == SITE_SKID ? "[skid]" : "[truncated]");
+		function.naming = NAMED_BY_US;
+	} else if (name->function) {
+		enum binary_kind kind = binary_kind(key->binary);
+
+		function.plain_name = intern_clean(namer, name->function);
+		function.linker_name = intern_linker_name(namer, name->linker_name);
+		function.start = kind == BINARY_JIT || kind == BINARY_VDSO ? 0 : name->start;
+		function.naming = name->named ? NAMED : NAMED_BY_RANGE;
+	} else {
+		g_snprintf(address, sizeof(address), "0x%016" PRIx64, key->offset);
+		function.plain_name =
+			g_string_chunk_insert_const(namer->profile->builder->strings, address);
+	}
+	return function;
 }
 
 static void add_frame(struct profile *profile, struct profile_frame *frame,
 		      struct profile_function function)
 {
-	frame->function = set_intern(&profile->functions, &function);
+	const struct function_key {
+		char bytes[offsetof(struct profile_function, name)];
+	} *key = (const void *)&function;
+
+	frame->function = set_intern(&profile->functions, key);
+	profile->functions.items[frame->function].frame = (uint32_t)profile->frames.count;
 	vec_push(&profile->frames, *frame);
 	frame->inner_count++;
 }
@@ -150,8 +173,10 @@ static struct frame_range add_frames(struct namer *namer, const struct site_key 
 		frame.line = source->line;
 		if (i + 1 < name->frame_count && source->function)
 			add_frame(profile, &frame,
-				  (struct profile_function){ intern_clean(namer, source->function),
-							     dso, NAMED, .inlined = true });
+				  (struct profile_function){
+					  intern_clean(namer, source->function),
+					  intern_linker_name(namer, source->linker_name),
+					  .dso = dso, .naming = NAMED, .inlined = true });
 	}
 	add_frame(profile, &frame, function_of(namer, key, name, dso));
 	return (struct frame_range){ first, frame.inner_count };
@@ -215,6 +240,8 @@ void name_new_sites(struct profile *profile)
 			stacks->sites.items[job->site].kernel_frame =
 				kernel_frame_of(&namer, &namer.names[i]);
 	}
+	if (namer.jobs.count)
+		name_namesakes(profile);
 	g_free(namer.names);
 	vec_free(&namer.jobs);
 	vec_free(&namer.binary_starts);

@@ -67,6 +67,7 @@ struct profile_detail {
 // Everything about an entry but its stack.
 struct profile_origin {
 	const char *comm; // The task's.
+	const char *irq;  // The interrupt that a tracepoint's record names, or NULL.
 	int32_t pid, tid, cpu;
 	uint32_t event;
 	struct context_facts facts;

@@ -2,6 +2,15 @@
 
 #include <stdint.h>
 
+// In the order of their marks.
+enum cut_cause {
+	CUT_BY_COPY,
+	CUT_IN_GENERATED_CODE,
+	CUT_WITHOUT_BINARY,
+	CUT_WITHOUT_RULE,
+	CUT_CAUSE_COUNT,
+};
+
 // What happened to an event's samples, when recording and when reading.
 struct event_quality {
 	uint64_t samples, period; // In the recording.
@@ -12,6 +21,7 @@ struct event_quality {
 	uint64_t skid, skid_dropped, skid_unplaced;
 	uint64_t exact_ip, fixed_ip;
 	uint64_t truncated_stacks, shortened_stacks, reconciled;
-	uint64_t unselected;	      // Left out by the selection or by `where`.
-	uint64_t removed_by_recorder; // By its context and idle filters.
+	uint64_t cut_by[CUT_CAUSE_COUNT]; // The truncated stacks whose cause is known.
+	uint64_t unselected;		  // Left out by the selection or by `where`.
+	uint64_t removed_by_recorder;	  // By its context and idle filters.
 };

@@ -124,7 +124,11 @@ struct error *selection_parse_times(struct selection *selection, const char *tex
 				    const struct recording *recording)
 {
 	bool relative = strchr(text, '%');
-	g_auto(GStrv) words = g_strsplit_set(text, relative ? ", " : " ", -1);
+	// A space parts two ranges, unless it stands beside the sign that joins the ends of one.
+	g_auto(GStrv) pieces = g_regex_split_simple(
+		"\\s*([-/]|,(?=\\s*[\\d.]+(?:\\s*$|\\s+[^\\s,])|\\s*$))\\s*", text, G_REGEX_RAW, 0);
+	g_autofree char *tight = g_strjoinv("", pieces);
+	g_auto(GStrv) words = g_strsplit_set(tight, relative ? ", " : " ", -1);
 	struct span whole = relative ? time_of_samples(recording) : (struct span){ 0 };
 	bool valid = true;
 

@@ -14,6 +14,7 @@ struct error *profile_open_binaries(const struct recording *recording,
 				    struct error **warning)
 {
 	uint64_t times[2] = { 0 };
+	struct feature_clock clock;
 
 	features_get(&recording->features, FEATURE_SAMPLE_TIME, times, sizeof(times));
 	options.first_sample = times[0];
@@ -21,6 +22,10 @@ struct error *profile_open_binaries(const struct recording *recording,
 	options.host_name = features_string(&recording->features, FEATURE_HOSTNAME);
 	options.kernel_release = features_string(&recording->features, FEATURE_OSRELEASE);
 	options.written_at = recording->storage.modified;
+	options.began_at =
+		features_get(&recording->features, FEATURE_CLOCK_DATA, &clock, sizeof(clock)) ?
+			(time_t)(clock.wall_ns / NSEC_PER_SEC) :
+			0;
 	options.monotonic_clock = uses_monotonic_clock(recording);
 	struct error *err = binaries_create(&options, ret);
 

@@ -82,61 +82,9 @@ void call_tree_clear(struct call_tree *tree)
 	set_free(&tree->nodes);
 }
 
-// A member's way down the tree.
-struct walker {
-	size_t next_frame;
-	uint32_t frames_left, node;
-	struct amount amount;
-};
-
-static struct walker walker_of(const struct row_members *members, const struct member *member,
-			       enum tree_direction direction)
+uint32_t call_tree_descend(struct call_tree *tree, uint32_t parent, uint32_t label,
+			   struct amount amount)
 {
-	const struct member_path *path = &members->paths.items[member->path];
-
-	if (direction == TREE_CALLERS)
-		return (struct walker){ path->start + member->innermost,
-					path->length - member->innermost, TREE_ROOT, path->amount };
-	return (struct walker){ path->start + member->outermost, member->outermost + 1, TREE_ROOT,
-				path->amount };
-}
-
-// The tree grows a level at a time, so that a branch is left as soon as it is known to be too
-// small.
-struct call_tree call_tree_of_row(const struct table *table, const struct row_members *members,
-				  size_t row, const struct row_tree_options *options)
-{
-	const struct profile_frame *frames = table->view->profile->frames.items;
-	const size_t step = options->direction == TREE_CALLERS ? 1 : SIZE_MAX;
-	size_t count = members->rows[row].count;
-	g_autofree struct walker *walkers = g_new(struct walker, count);
-	struct call_tree tree = { 0 };
-
-	ensure_root(&tree);
-	tree.nodes.items[TREE_ROOT].total = table->rows.items[row].children;
-	for (size_t i = 0; i < count; i++)
-		walkers[i] = walker_of(members, &members->rows[row].items[i], options->direction);
-	while (count) {
-		size_t going_on = 0;
-
-		for (size_t i = 0; i < count; i++) {
-			struct walker walker = walkers[i];
-
-			if (tree.nodes.items[walker.node].total.period < options->least_period)
-				continue;
-			uint32_t frame = members->frames.items[walker.next_frame];
-
-			walker.node = descend(&tree, walker.node,
-					      options->by_address ? frame : frames[frame].function,
-					      walker.amount);
-			walker.next_frame += step;
-			if (--walker.frames_left)
-				walkers[going_on++] = walker;
-			else
-				amount_add(&tree.nodes.items[walker.node].self, walker.amount);
-		}
-		count = going_on;
-	}
-	call_tree_link(&tree, options->least_period);
-	return tree;
+	ensure_root(tree);
+	return descend(tree, parent, label, amount);
 }

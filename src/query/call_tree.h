@@ -23,17 +23,6 @@ uint32_t call_tree_add(struct call_tree *tree, const uint32_t *labels, size_t co
 void call_tree_link(struct call_tree *tree, uint64_t least_period);
 void call_tree_clear(struct call_tree *tree);
 
-struct row_tree_options {
-	// Callees go from the row's frame towards the leaves, and without children from the root to
-	// the row. Callers go from the row's frame towards the roots.
-	enum tree_direction {
-		TREE_CALLEES,
-		TREE_CALLERS
-	} direction;
-	bool by_address; // Labels are frames instead of functions.
-	uint64_t least_period;
-};
-
-// The linked tree of one row. `members` must cover it.
-struct call_tree call_tree_of_row(const struct table *table, const struct row_members *members,
-				  size_t row, const struct row_tree_options *options);
+// The child of `parent` with this label, which gains the amount.
+uint32_t call_tree_descend(struct call_tree *tree, uint32_t parent, uint32_t label,
+			   struct amount amount);

@@ -21,17 +21,22 @@ struct pair {
 // Numbers pairs in the order of their arrival.
 struct pairing {
 	SET(struct pair) pairs;
-	// By frame: the pair that it had last, which is nearly always the next one too.
+	// By the frame's low bits: the pair that it had last, which is nearly always the next too.
 	struct last_pair {
-		uint32_t who_plus_one, id;
+		uint32_t frame, who_plus_one, id;
 	} * last;
+	uint32_t mask;
 };
 
 struct grouping {
 	struct tuples whos, whats;
 	size_t columns[SORT_MOST_KEYS]; // Of each key, within its tuple.
-	uint32_t *entry_whos;		// INDEX_ABSENT for one that is not in the table.
-	uint32_t *frame_whats_plus_one; // 0 until it is asked for.
+	// The table's entries, from the view's `ids`. All is sized by these, not by the profile,
+	// which may have thousands of other events.
+	const uint32_t *ids;
+	size_t id_count;
+	uint32_t *whos_by_place;	// In `ids`; INDEX_ABSENT for one that is not in the table.
+	uint32_t *frame_whats_plus_one; // 0 until it is asked for. NULL in a small table.
 	struct pairing rows;
 	uint32_t *ranks; // By the order of arrival.
 };
@@ -39,11 +44,12 @@ struct grouping {
 // Any thread may ask for a frame that was asked for before.
 uint32_t grouping_what(const struct table *table, uint32_t frame);
 
-// The row of an entry's frame, which is added if it is new. Only until the rows are ranked.
-struct row *grouping_row(struct table *table, uint32_t entry, uint32_t frame);
+// The row of a frame of the entry at that place in `ids`, which is added if it is new. Only until
+// the rows are ranked.
+struct row *grouping_row(struct table *table, uint32_t place, uint32_t frame);
 
-// Fills in `children` and `entry_count`, adding the rows that only call.
-void grouping_add_callers(struct table *table, size_t entry_count);
+// Fills in `children`, adding the rows that only call.
+void grouping_add_callers(struct table *table);
 
 struct pairing pairing_start(const struct table *table);
 void pairing_clear(struct pairing *pairing);
@@ -53,7 +59,9 @@ void pairing_look_up(struct pairing *pairing, const struct table *table, uint32_
 static inline uint32_t pairing_id(struct pairing *pairing, const struct table *table, uint32_t who,
 				  uint32_t frame)
 {
-	if (G_UNLIKELY(pairing->last[frame].who_plus_one != who + 1))
+	const struct last_pair *last = &pairing->last[frame & pairing->mask];
+
+	if (G_UNLIKELY(last->who_plus_one != who + 1 || last->frame != frame))
 		pairing_look_up(pairing, table, who, frame);
-	return pairing->last[frame].id;
+	return last->id;
 }

@@ -77,7 +77,8 @@ KEY(of_symbol)
 
 	return (struct key_value){ function->name,
 				   (profile_dso_of(profile, frame)->kernel ? SYMBOL_KERNEL : 0) |
-					   (function->inlined ? SYMBOL_INLINED : 0) };
+					   (function->inlined ? SYMBOL_INLINED : 0) |
+					   (uint64_t)function->symbol << SYMBOL_ID_SHIFT };
 }
 
 KEY(of_symbol_offset)
@@ -293,6 +294,23 @@ struct error *sort_order_refuse_traces(const struct sort_order *order)
 		       error_misuse(
 			       "only report takes the sort key 'trace', and not with --counter") :
 		       NULL;
+}
+
+const struct profile_function *key_value_function(const struct profile *profile,
+						  const struct sort_key *key,
+						  struct key_value value)
+{
+	return key->style == STYLE_SYMBOL ?
+		       &profile->functions.items[value.number >> SYMBOL_ID_SHIFT] :
+		       NULL;
+}
+
+struct key_value key_value_plain(const struct profile *profile, const struct sort_key *key,
+				 struct key_value value)
+{
+	const struct profile_function *function = key_value_function(profile, key, value);
+
+	return function ? (struct key_value){ function->plain_name, value.number } : value;
 }
 
 char *key_value_text(const struct sort_key *key, struct key_value value)

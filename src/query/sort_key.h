@@ -38,7 +38,8 @@ struct sort_key {
 
 enum {
 	SYMBOL_KERNEL = 1,
-	SYMBOL_INLINED = 2
+	SYMBOL_INLINED = 2,
+	SYMBOL_ID_SHIFT = 2, // Above them is the function's `symbol`.
 };
 
 struct sort_order {
@@ -55,6 +56,14 @@ bool sort_order_needs_lines(const struct sort_order *order);
 // If so, label the profile's samples with their tracepoints' texts, or refuse the order.
 bool sort_order_needs_traces(const struct sort_order *order);
 struct error *sort_order_refuse_traces(const struct sort_order *order);
+
+// A symbol's function, or NULL for a value of another kind.
+const struct profile_function *key_value_function(const struct profile *profile,
+						  const struct sort_key *key,
+						  struct key_value value);
+// The value without what tells a function from its namesakes.
+struct key_value key_value_plain(const struct profile *profile, const struct sort_key *key,
+				 struct key_value value);
 
 // The value as plain text, for g_free(). A symbol is just its name.
 char *key_value_text(const struct sort_key *key, struct key_value value);

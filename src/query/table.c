@@ -1,5 +1,8 @@
 #include "query/grouping.h"
 
+// What a table with few entries sets aside for each of them.
+#define FRAMES_PER_ENTRY 64
+
 struct wanted {
 	const struct tuples *tuples;
 	const struct key_value *values;
@@ -45,6 +48,8 @@ static uint32_t tuple_of(const struct table *table, const struct view_entry *ent
 
 uint32_t grouping_what(const struct table *table, uint32_t frame)
 {
+	if (!table->grouping->frame_whats_plus_one)
+		return tuple_of(table, NULL, frame);
 	uint32_t *what_plus_one = &table->grouping->frame_whats_plus_one[frame];
 
 	if (!*what_plus_one)
@@ -54,8 +59,11 @@ uint32_t grouping_what(const struct table *table, uint32_t frame)
 
 struct pairing pairing_start(const struct table *table)
 {
-	return (struct pairing){ .last = g_new0(struct last_pair,
-						table->view->profile->frames.count) };
+	size_t slots = MIN(table->view->profile->frames.count,
+			   table->grouping->id_count * FRAMES_PER_ENTRY);
+	uint32_t mask = (uint32_t)((UINT64_C(1) << g_bit_storage(slots)) - 1);
+
+	return (struct pairing){ .last = g_new0(struct last_pair, (size_t)mask + 1), .mask = mask };
 }
 
 void pairing_clear(struct pairing *pairing)
@@ -69,28 +77,37 @@ void pairing_look_up(struct pairing *pairing, const struct table *table, uint32_
 {
 	struct pair pair = { who, grouping_what(table, frame) };
 
-	pairing->last[frame] = (struct last_pair){ who + 1, set_intern(&pairing->pairs, &pair) };
+	pairing->last[frame & pairing->mask] =
+		(struct last_pair){ frame, who + 1, set_intern(&pairing->pairs, &pair) };
 }
 
-struct row *grouping_row(struct table *table, uint32_t entry, uint32_t frame)
+struct row *grouping_row(struct table *table, uint32_t place, uint32_t frame)
 {
-	uint32_t who = table->grouping->entry_whos[entry];
+	uint32_t who = table->grouping->whos_by_place[place];
 	uint32_t id = pairing_id(&table->grouping->rows, table, who, frame);
 
 	if (id == table->rows.count)
-		vec_push(&table->rows, (struct row){ .entry = entry,
+		vec_push(&table->rows, (struct row){ .entry = table->grouping->ids[place],
 						     .frame = frame,
 						     .who = who,
 						     .what = grouping_what(table, frame) });
 	return &table->rows.items[id];
 }
 
-static void add_entry(struct table *table, const struct view_entry *entry)
+static void add_entry(struct table *table, uint32_t place)
 {
 	const double *shares = table->view->profile->counter_shares;
+	uint32_t *who = &table->grouping->whos_by_place[place];
+	struct view_entry described, *entry = &described;
 
-	table->grouping->entry_whos[entry->id] = tuple_of(table, entry, entry->other);
-	struct row *row = grouping_row(table, entry->id, entry->leaf);
+	view_describe(table->view, table->grouping->ids[place], entry);
+	bool kept = table->view->kept[entry->id];
+
+	*who = kept || table->options.children ? tuple_of(table, entry, entry->other) :
+						 INDEX_ABSENT;
+	if (!kept)
+		return;
+	struct row *row = grouping_row(table, place, entry->leaf);
 
 	if (entry->event != table->options.event) {
 		row->peers_period += entry->amount.period;
@@ -100,10 +117,8 @@ static void add_entry(struct table *table, const struct view_entry *entry)
 	amount_add(&row->self, entry->amount);
 	row->counter += shares ? shares[entry->id] : 0;
 	row->weight += entry->origin->detail.weight * entry->amount.samples;
-	if (!table->options.children) {
+	if (!table->options.children)
 		row->children = row->self;
-		row->entry_count++;
-	}
 }
 
 struct key_value table_value(const struct table *table, const struct row *row, size_t key)
@@ -164,27 +179,27 @@ struct table *table_build(const struct view *view, const struct table_options *o
 {
 	struct table *table = g_new(struct table, 1);
 	struct grouping *grouping = g_new0(struct grouping, 1);
-	size_t entry_count = 0;
+	const struct view_event *first =
+		&view->events[options->group.end ? options->group.start : options->event];
+	const struct view_event *last =
+		&view->events[options->group.end ? options->group.end - 1 : options->event];
+	size_t frame_count = view->profile->frames.count;
 
 	*table = (struct table){ .view = view, .options = *options, .grouping = grouping };
 	for (size_t i = 0; i < options->order.count; i++)
 		grouping->columns[i] = options->order.keys[i]->source == KEY_OF_FRAME ?
 					       grouping->whats.width++ :
 					       grouping->whos.width++;
+	grouping->ids = view->ids + first->first_id;
+	grouping->id_count = last->first_id + last->id_count - first->first_id;
 	grouping->rows = pairing_start(table);
-	grouping->frame_whats_plus_one = g_new0(uint32_t, view->profile->frames.count);
-	grouping->entry_whos = g_new(uint32_t, view->profile->entries.count);
-	for (size_t i = 0; i < view->profile->entries.count; i++)
-		grouping->entry_whos[i] = INDEX_ABSENT;
-	view_for_each(entry, view) {
-		if (entry.event == options->event ||
-		    (entry.event >= options->group.start && entry.event < options->group.end)) {
-			add_entry(table, &entry);
-			entry_count++;
-		}
-	}
+	if (grouping->id_count * FRAMES_PER_ENTRY >= frame_count)
+		grouping->frame_whats_plus_one = g_new0(uint32_t, frame_count);
+	grouping->whos_by_place = g_new(uint32_t, grouping->id_count);
+	for (uint32_t place = 0; place < grouping->id_count; place++)
+		add_entry(table, place);
 	if (options->children)
-		grouping_add_callers(table, entry_count);
+		grouping_add_callers(table);
 	rank_rows(table);
 	return table;
 }
@@ -204,7 +219,7 @@ void table_destroy(struct table *table)
 	pairing_clear(&table->grouping->rows);
 	g_free(table->grouping->frame_whats_plus_one);
 	g_free(table->grouping->ranks);
-	g_free(table->grouping->entry_whos);
+	g_free(table->grouping->whos_by_place);
 	g_free(table->grouping);
 	vec_free(&table->rows);
 	g_free(table);

@@ -10,7 +10,6 @@ struct row {
 	uint64_t weight;	// The sum of its own latencies or cycles.
 	uint64_t peers_period;	// Of the group's other events; it breaks ties.
 	uint32_t entry, frame;	// One of those that it stands for; for zooming and annotating.
-	uint32_t entry_count;	// How many make up `children`.
 	uint32_t who, what;	// Private: its values of the entry keys and of the frame keys.
 };
 
@@ -39,24 +38,3 @@ DEFINE_CLEANUP(struct table, table_destroy)
 struct key_value table_value(const struct table *table, const struct row *row, size_t key);
 // The row that matches one of a table whose options differ only in the event of the group.
 const struct row *table_same_row(const struct table *table, const struct row *other);
-
-// The stacks that make up each of the first `row_count` rows.
-struct row_members {
-	struct member_list {
-		struct member {
-			uint32_t path;
-			uint32_t innermost, outermost; // Where in it the row's frame stands.
-		} * items;
-		size_t count, capacity;
-	} * rows;
-	size_t count;
-	VEC(struct member_path {
-		size_t start; // In `frames`, leaf first.
-		uint32_t length;
-		struct amount amount;
-	}) paths;
-	VEC(uint32_t) frames;
-};
-
-struct row_members table_members(const struct table *table, size_t row_count);
-void row_members_clear(struct row_members *members);

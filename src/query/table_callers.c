@@ -8,9 +8,8 @@
 
 struct caller_sum {
 	struct amount amount;
-	uint32_t entry_count;
-	uint32_t last_entry;
-	uint32_t first_entry, first_frame;
+	uint32_t last_place;
+	uint32_t first_place, first_frame;
 };
 
 struct summing {
@@ -24,31 +23,34 @@ static void sum_range(void *context, size_t range, unsigned int worker)
 	struct summing *summing = context;
 	const struct table *table = summing->table;
 	const struct profile *profile = table->view->profile;
-	size_t end = profile->entries.count * (range + 1) / summing->range_count;
+	const struct grouping *grouping = table->grouping;
+	size_t end = grouping->id_count * (range + 1) / summing->range_count;
 	struct pairing pairing = pairing_start(table);
 	struct frame_list stack = { 0 };
 	__auto_type sums = summing->sums[range]; // A copy, off the other threads' cache lines.
 
-	for (uint32_t id = profile->entries.count * range / summing->range_count; id < end; id++) {
+	for (uint32_t place = grouping->id_count * range / summing->range_count; place < end;
+	     place++) {
+		const uint32_t id = grouping->ids[place];
 		const struct profile_entry *entry = &profile->entries.items[id];
 		bool is_own = profile->origins.items[entry->origin].event == table->options.event;
 		const struct amount amount = { is_own * entry->samples, is_own * entry->period };
-		const uint32_t who = table->grouping->entry_whos[id];
+		const uint32_t who = grouping->whos_by_place[place];
 
-		if (who == INDEX_ABSENT)
-			continue;
 		view_stack(table->view, id, &stack);
 		vec_for_each(frame, &stack) {
+			if (!view_keeps_frame(table->view, *frame))
+				continue;
 			uint32_t pair = pairing_id(&pairing, table, who, *frame);
 
 			if (G_UNLIKELY(pair == sums.count))
-				vec_push(&sums, (struct caller_sum){ amount, 1, id, id, *frame });
+				vec_push(&sums,
+					 (struct caller_sum){ amount, place, place, *frame });
 			struct caller_sum *sum = &sums.items[pair];
 
 			// A function that recurses counts once.
-			if (sum->last_entry != id) {
-				sum->last_entry = id;
-				sum->entry_count++;
+			if (sum->last_place != place) {
+				sum->last_place = place;
 				amount_add(&sum->amount, amount);
 			}
 		}
@@ -58,11 +60,14 @@ static void sum_range(void *context, size_t range, unsigned int worker)
 	pairing_clear(&pairing);
 }
 
-void grouping_add_callers(struct table *table, size_t entry_count)
+void grouping_add_callers(struct table *table)
 {
 	const struct profile *profile = table->view->profile;
-	unsigned int threads = MIN(parallel_thread_count(profile->options.threads),
-				   entry_count / ENTRIES_PER_THREAD + 1);
+	size_t worth = table->grouping->frame_whats_plus_one ?
+			       table->grouping->id_count / ENTRIES_PER_THREAD + 1 :
+			       1;
+	unsigned int threads =
+		worth > 1 ? MIN(parallel_thread_count(profile->options.threads), worth) : 1;
 	struct summing summing = { table, threads };
 
 	for (uint32_t frame = 0; threads > 1 && frame < profile->frames.count; frame++)
@@ -70,10 +75,9 @@ void grouping_add_callers(struct table *table, size_t entry_count)
 	parallel_run(&(struct parallel_job){ threads, threads, &summing, sum_range });
 	for (size_t range = 0; range < summing.range_count; range++) {
 		vec_for_each(sum, &summing.sums[range]) {
-			struct row *row = grouping_row(table, sum->first_entry, sum->first_frame);
+			struct row *row = grouping_row(table, sum->first_place, sum->first_frame);
 
 			amount_add(&row->children, sum->amount);
-			row->entry_count += sum->entry_count;
 		}
 		vec_free(&summing.sums[range]);
 	}

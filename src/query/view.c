@@ -2,7 +2,7 @@
 
 #include "profile/stacks.h"
 
-static void describe(const struct view *view, uint32_t id, struct view_entry *ret)
+void view_describe(const struct view *view, uint32_t id, struct view_entry *ret)
 {
 	const struct profile *profile = view->profile;
 	const struct profile_entry *entry = &profile->entries.items[id];
@@ -39,29 +39,65 @@ bool view_filter_keeps_dso(const struct view_filter *filter, const struct profil
 	return lists(filter->dsos, dso->name) || lists(filter->dsos, dso->path);
 }
 
-// The selection went by the task that was hit, whose id an interrupt does not keep.
-static bool passes_names(const struct view *view, const struct view_entry *entry)
+static bool function_passes(const struct view *view, const struct profile_function *function)
 {
 	const struct view_filter *filter = &view->filter;
-	const struct selection *selection = &view->profile->options.selection;
 
-	if ((filter->one_thread && entry->tid != filter->tid) ||
-	    (entry->pid != entry->origin->pid &&
-	     (selection->pids.count || selection->tids.count)) ||
-	    (filter->precisions && !(filter->precisions >> entry->origin->precision & 1)) ||
-	    !lists(filter->comms, entry->comm))
-		return false;
-	if (!filter->dsos && !filter->symbols && !filter->symbol_part && !filter->named_only)
-		return true;
-	const struct profile_function *leaf = profile_function_of(view->profile, entry->leaf);
-
-	return view_filter_keeps_dso(filter, profile_dso_of(view->profile, entry->leaf)) &&
-	       lists(filter->symbols, leaf->name) &&
-	       (!filter->symbol_part || strstr(leaf->name, filter->symbol_part)) &&
-	       (!filter->named_only || leaf->naming == NAMED);
+	return view_filter_keeps_dso(filter, &view->profile->dsos.items[function->dso]) &&
+	       (lists(filter->symbols, function->name) ||
+		lists(filter->symbols, function->plain_name)) &&
+	       (!filter->symbol_part || strstr(function->name, filter->symbol_part)) &&
+	       (!filter->named_only || function->naming == NAMED);
 }
 
-static bool sift(struct view *view, const struct view_entry *entry)
+static bool *test_frames(const struct view *view)
+{
+	const struct view_filter *filter = &view->filter;
+	const struct profile *profile = view->profile;
+
+	if (!filter->dsos && !filter->symbols && !filter->symbol_part && !filter->named_only)
+		return NULL;
+	bool *passes = g_new(bool, profile->frames.count + 1);
+
+	for (uint32_t frame = 0; frame < profile->frames.count; frame++)
+		passes[frame] = function_passes(view, profile_function_of(profile, frame));
+	return passes;
+}
+
+static bool passes_task(const struct view *view, const struct view_entry *entry)
+{
+	const struct view_filter *filter = &view->filter;
+
+	return (!filter->one_thread || entry->tid == filter->tid) &&
+	       (!filter->precisions || filter->precisions >> entry->origin->precision & 1) &&
+	       lists(filter->comms, entry->comm);
+}
+
+// The selection went by the task that was hit, whose id an interrupt does not keep.
+static bool is_selected_for_its_victim(const struct view *view, const struct view_entry *entry)
+{
+	const struct selection *selection = &view->profile->options.selection;
+
+	return entry->pid != entry->origin->pid && (selection->pids.count || selection->tids.count);
+}
+
+static bool has_passing_caller(const struct view *view, uint32_t id, struct frame_list *stack)
+{
+	view_stack(view, id, stack);
+	vec_for_each(frame, stack) {
+		if (view->frame_passes[*frame])
+			return true;
+	}
+	return false;
+}
+
+enum fate {
+	REMOVED,
+	ONLY_IN_CALLERS,
+	KEPT
+};
+
+static enum fate sift(struct view *view, const struct view_entry *entry, struct frame_list *stack)
 {
 	const struct view_filter *filter = &view->filter;
 	struct view_event *event = &view->events[entry->event];
@@ -72,8 +108,19 @@ static bool sift(struct view *view, const struct view_entry *entry)
 		amount_add(&event->removed_idle, entry->amount);
 	} else if (!(contexts & CONTEXT_BIT(entry->context))) {
 		amount_add(&event->removed_by_context, entry->amount);
-	} else if (!passes_names(view, entry)) {
+	} else if (is_selected_for_its_victim(view, entry)) {
+		amount_add(&event->removed_interrupts, entry->amount);
+	} else if (!passes_task(view, entry)) {
 		amount_add(&event->removed_by_name, entry->amount);
+		if (filter->comms && entry->comm != entry->origin->comm &&
+		    lists(filter->comms, entry->origin->comm))
+			event->interrupts_of_comms += entry->amount.samples;
+	} else if (!view_keeps_frame(view, entry->leaf)) {
+		amount_add(&event->removed_by_name, entry->amount);
+		if (filter->in_callers && has_passing_caller(view, entry->id, stack)) {
+			amount_add(&event->only_in_callers, entry->amount);
+			return ONLY_IN_CALLERS;
+		}
 	} else {
 		amount_add(&event->kept, entry->amount);
 		amount_add(&event->contexts[entry->context], entry->amount);
@@ -81,9 +128,31 @@ static bool sift(struct view *view, const struct view_entry *entry)
 		view->leaf_samples[entry->leaf] += entry->amount.samples;
 		if (entry->context == CONTEXT_UNKNOWN && entry->origin->facts.has_kernel_chain)
 			event->unknown_with_chain += entry->amount.samples;
-		return true;
+		return KEPT;
 	}
-	return false;
+	return REMOVED;
+}
+
+static void list_by_event(struct view *view, const uint8_t *fates)
+{
+	const struct profile *profile = view->profile;
+	uint32_t count = 0;
+
+	for (struct view_event *event = view->events; event < view->events + profile->event_count;
+	     event++) {
+		event->first_id = count;
+		count += event->id_count;
+		event->id_count = 0;
+	}
+	view->ids = g_new(uint32_t, count + 1);
+	for (uint32_t id = 0; id < profile->entries.count; id++) {
+		struct view_event *event =
+			&view->events[profile->origins.items[profile->entries.items[id].origin]
+					      .event];
+
+		if (fates[id] != REMOVED)
+			view->ids[event->first_id + event->id_count++] = id;
+	}
 }
 
 struct view *view_create(const struct profile *profile, const struct view_filter *filter)
@@ -95,12 +164,20 @@ struct view *view_create(const struct profile *profile, const struct view_filter
 			       .events = g_new0(struct view_event, profile->event_count),
 			       .leaf_samples = g_new0(uint64_t, profile->frames.count),
 			       .kept = g_new(bool, profile->entries.count) };
+	g_autofree uint8_t *fates = g_new(uint8_t, profile->entries.count);
+	struct frame_list stack = { 0 };
+
+	view->frame_passes = test_frames(view);
 	for (uint32_t id = 0; id < profile->entries.count; id++) {
 		struct view_entry entry;
 
-		describe(view, id, &entry);
-		view->kept[id] = sift(view, &entry);
+		view_describe(view, id, &entry);
+		fates[id] = sift(view, &entry, &stack);
+		view->kept[id] = fates[id] == KEPT;
+		view->events[entry.event].id_count += fates[id] != REMOVED;
 	}
+	list_by_event(view, fates);
+	vec_free(&stack);
 	return view;
 }
 
@@ -111,6 +188,8 @@ void view_destroy(struct view *view)
 	g_free(view->events);
 	g_free(view->leaf_samples);
 	g_free(view->kept);
+	g_free(view->frame_passes);
+	g_free(view->ids);
 	g_free(view);
 }
 
@@ -133,7 +212,7 @@ uint32_t view_main_event(const struct view *view)
 bool view_entry(const struct view *view, uint32_t id, struct view_entry *ret)
 {
 	if (view->kept[id])
-		describe(view, id, ret);
+		view_describe(view, id, ret);
 	return view->kept[id];
 }
 

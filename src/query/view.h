@@ -13,6 +13,9 @@ struct view_filter {
 	GHashTable *comms, *dsos, *symbols; // Sets of names. The last two test the leaf.
 	const char *symbol_part;	    // Must be in the leaf's name.
 	bool named_only;
+	// Those four pick rows with their children: samples that only call what they name count
+	// too.
+	bool in_callers;
 	bool one_thread;
 	int32_t tid; // With one_thread.
 };
@@ -33,7 +36,12 @@ struct view_event {
 	struct amount kept, contexts[CONTEXT_COUNT]; // The second splits the first.
 	uint64_t precisions[IP_PRECISION_COUNT];     // Likewise, in samples.
 	struct amount removed_by_context, removed_idle, removed_by_name;
-	uint64_t unknown_with_chain; // Samples of unknown context for lack of kernel symbols.
+	struct amount removed_interrupts; // They only hit the tasks of --pid or --tid.
+	uint64_t
+		interrupts_of_comms; // Of the samples removed by name: those that hit a task of -c.
+	struct amount only_in_callers; // Of those removed by name, with `in_callers`.
+	uint32_t first_id, id_count;   // Its part of the view's `ids`.
+	uint64_t unknown_with_chain;   // Samples of unknown context for lack of kernel symbols.
 };
 
 struct view {
@@ -42,6 +50,8 @@ struct view {
 	struct view_event *events; // As in the profile.
 	uint64_t *leaf_samples;	   // By frame, over all events.
 	bool *kept;		   // By entry.
+	bool *frame_passes;	   // By frame; NULL if no filter tests frames.
+	uint32_t *ids; // By event: the entries that are kept, or count in their callers.
 };
 
 struct view *view_create(const struct profile *profile, const struct view_filter *filter);
@@ -68,6 +78,21 @@ struct view_entry {
 
 // False, with `ret` untouched, if the filter removed it. For a sample, pass its `entry`.
 bool view_entry(const struct view *view, uint32_t id, struct view_entry *ret);
+
+// The same for any entry.
+void view_describe(const struct view *view, uint32_t id, struct view_entry *ret);
+
+static inline bool view_keeps_frame(const struct view *view, uint32_t frame)
+{
+	return !view->frame_passes || view->frame_passes[frame];
+}
+
+#define view_for_each_of(entry, view, event)                                          \
+	for (const uint32_t *place_ = (view)->ids + (view)->events[event].first_id,      \
+			    *end_ = place_ + (view)->events[event].id_count;             \
+	     place_ < end_; place_++)                                                       \
+		for (struct view_entry entry, *once_ = &(entry); once_; once_ = NULL) \
+			if (view_entry(view, *place_, &(entry)))
 
 #define view_for_each(entry, view)                                                         \
 	for (struct view_entry entry = { 0 }; (entry).id < (view)->profile->entries.count; \

@@ -3,6 +3,7 @@
 #include "base/index.h"
 #include "binary/binary.h"
 #include "sample/chain.h"
+#include "sample/trace_context.h"
 
 struct known_address {
 	struct code_key {
@@ -13,16 +14,18 @@ struct known_address {
 };
 
 struct classifier {
-	struct architecture architecture;
+	const struct recording *recording;
+	struct trace_contexts *trace_contexts;
 	SET(struct known_address) known;
 	VEC(struct kernel_frame) frames;
 };
 
-struct classifier *classifier_create(const struct architecture *architecture)
+struct classifier *classifier_create(const struct recording *recording)
 {
 	struct classifier *classifier = g_new0(struct classifier, 1);
 
-	classifier->architecture = *architecture;
+	classifier->recording = recording;
+	classifier->trace_contexts = trace_contexts_create(recording);
 	return classifier;
 }
 
@@ -31,6 +34,7 @@ void classifier_destroy(struct classifier *classifier)
 	if (!classifier)
 		return;
 	set_free(&classifier->known);
+	trace_contexts_destroy(classifier->trace_contexts);
 	vec_free(&classifier->frames);
 	g_free(classifier);
 }
@@ -54,19 +58,20 @@ static struct kernel_frame frame_at(struct classifier *classifier, const struct 
 }
 
 enum context classifier_context(struct classifier *classifier, const struct space *kernel,
-				const struct perf_event_attr *attr,
-				const struct perf_sample *sample)
+				size_t event, const struct perf_sample *sample)
 {
+	const struct perf_event_attr *attr = &classifier->recording->events[event].attr;
 	struct chain chain;
 
-	chain_split(&classifier->architecture, attr, sample, false, &chain);
+	chain_split(&classifier->recording->architecture, attr, sample, false, &chain);
+	struct context_facts facts = context_facts_of(attr, sample, chain.leaf_in_kernel);
+
+	trace_context_apply(classifier->trace_contexts, event, sample, &facts);
 
 	classifier->frames.count = 0;
 	if (chain.leaf_in_kernel)
 		vec_push(&classifier->frames, frame_at(classifier, kernel, chain.leaf));
 	for (size_t i = 0; i < chain.kernel_count; i++)
 		vec_push(&classifier->frames, frame_at(classifier, kernel, chain.kernel[i] - 1));
-	return context_classify(context_facts_of(attr, sample, chain.leaf_in_kernel),
-				classifier->frames.items, classifier->frames.count)
-		.context;
+	return context_classify(facts, classifier->frames.items, classifier->frames.count).context;
 }

@@ -1,14 +1,14 @@
 // Contexts one sample at a time, for a recorder that filters. It belongs to one thread.
 #pragma once
 
-#include "perfdata/architecture.h"
+#include "perfdata/recording.h"
 #include "sample/context.h"
 #include "tasks/space.h"
 
-struct classifier *classifier_create(const struct architecture *architecture);
+// The recording describes the events, and must outlive the classifier.
+struct classifier *classifier_create(const struct recording *recording);
 void classifier_destroy(struct classifier *classifier); // Accepts NULL.
 
 // `kernel` is the kernel's space at the time of the sample. Each address is looked up once.
 enum context classifier_context(struct classifier *classifier, const struct space *kernel,
-				const struct perf_event_attr *attr,
-				const struct perf_sample *sample);
+				size_t event, const struct perf_sample *sample);

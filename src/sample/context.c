@@ -19,6 +19,14 @@ const char *context_name(enum context context)
 	return names[context];
 }
 
+const char *softirq_name(uint64_t vector)
+{
+	static const char *const vectors[] = { "HI",	   "TIMER",   "NET_TX", "NET_RX",  "BLOCK",
+					       "IRQ_POLL", "TASKLET", "SCHED",	"HRTIMER", "RCU" };
+
+	return vector < ARRAY_LEN(vectors) ? vectors[vector] : NULL;
+}
+
 static unsigned int contexts_named(const char *name)
 {
 	for (int i = 0; i < CONTEXT_COUNT; i++) {

@@ -32,6 +32,8 @@ static inline bool context_is_irq(enum context context)
 }
 
 const char *context_name(enum context context);
+// "NET_RX" for the kernel's number of it, or NULL.
+const char *softirq_name(uint64_t vector);
 // Adds a list such as "task,idle" to the mask.
 struct error *contexts_parse(const char *list, unsigned int *mask);
 

@@ -10,6 +10,7 @@ struct mapping {
 	uint64_t start, end;
 	uint64_t to_offset; // Added to an address, gives the binary's offset.
 	struct binary *binary;
+	uint32_t pid; // That mapped it.
 	bool executable;
 	bool is_jit; // Its offsets may need binary_moment().
 };

@@ -136,6 +136,7 @@ static struct mapping mapping_of(struct tasks *tasks, const struct binary_identi
 		.binary = binaries_get(tasks->binaries, identity),
 		.executable = true,
 		.is_jit = identity->kind == BINARY_JIT,
+		.pid = identity->pid,
 	};
 
 	if (binary_kind_uses_file_offsets(identity->kind))
@@ -156,7 +157,7 @@ static bool apply_mmap(struct tasks *tasks, const struct perf_event_header *reco
 	struct binary_identity identity = binary_identity_of(&mmap, tasks->now);
 	struct mapping mapping = mapping_of(tasks, &identity);
 
-	mapping.executable = in_kernel || mmap.prot & PROT_EXEC;
+	mapping.executable = in_kernel || identity.injected || mmap.prot & PROT_EXEC;
 	if (in_kernel) {
 		// A recorder that may not see kernel addresses writes zeros.
 		if (identity.kind == BINARY_KERNEL && !mmap.size)

@@ -8,13 +8,14 @@
 
 enum {
 	MOST_REGISTERS = 33,
-	WORD_SIZE = 8,
+	WORD_SIZE = 8, // Where only 64-bit code is meant.
 	// The caller's frame pointer and then the return address, where the frame pointer points.
 	FRAME_RECORD_SIZE = 2 * WORD_SIZE,
 };
 
 struct abi {
 	unsigned int elf_machine;
+	uint8_t word_size;
 	uint8_t register_count;
 	uint8_t sp, fp, pc;
 	uint8_t link; // Where a call leaves the return address; `pc` if it goes on the stack.
@@ -28,7 +29,8 @@ struct abi {
 	uint8_t signal_slot[MOST_REGISTERS];
 };
 
-const struct abi *abi_of(const struct architecture *architecture); // NULL if there is none.
+// Of a task with registers of this PERF_SAMPLE_REGS_ABI; NULL if there is none.
+const struct abi *abi_of(const struct architecture *architecture, uint64_t register_abi);
 
 static inline bool abi_has_link_register(const struct abi *abi)
 {

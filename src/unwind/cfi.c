@@ -109,6 +109,9 @@ static bool compile_register(const struct compiler *c, uint8_t number, struct ru
 	if (!compile_location(c, ops, count, &location))
 		return false;
 	location.target = number;
+	rule->saves_by_frame_pointer |= number == c->abi->fp && rule->kind == RULE_CALL &&
+					location.kind == LOCATION_EXPRESSION && count == 2 &&
+					ops[1].atom == DW_OP_breg0 + c->abi->fp;
 	// The stack pointer is the CFA, unless a rule such as longjmp's says otherwise.
 	if (number != c->abi->sp || count != 2 || ops[0].atom != DW_OP_call_frame_cfa ||
 	    ops[1].atom != DW_OP_stack_value)
@@ -120,7 +123,8 @@ static bool has_frame_record(const struct compiler *c, const struct rule *rule)
 {
 	int64_t fp_at = rule_offset_of(c->store, rule, c->abi->fp);
 
-	if (!fp_at || rule_offset_of(c->store, rule, rule->return_register) != fp_at + WORD_SIZE)
+	if (!fp_at ||
+	    rule_offset_of(c->store, rule, rule->return_register) != fp_at + c->abi->word_size)
 		return false;
 	// On arm64 the CFA may stay with sp although the frame pointer is set.
 	return abi_has_link_register(c->abi) ||
@@ -149,7 +153,9 @@ static bool compile_row(const struct compiler *c, struct rule *rule)
 		return true;
 	if (!compile_cfa(c, &rule->cfa))
 		return false;
-	rule->has_frame_record = !is_signal && has_frame_record(c, rule);
+	// A frame that realigns its stack copies the return address to complete its record.
+	rule->has_frame_record =
+		!is_signal && (has_frame_record(c, rule) || rule->saves_by_frame_pointer);
 	return true;
 }
 
@@ -170,12 +176,38 @@ struct rule cfi_rule(const struct abi *abi, struct binary *binary, uint64_t offs
 	struct rule rule;
 	uint64_t address;
 
-	if (!binary_address_of(binary, offset, &address))
-		return (struct rule){ .kind = RULE_UNKNOWN };
 	binary_lock_cfi(binary);
-	bool found = compile_from(&compiler, binary_cfi(binary, CFI_EH_FRAME), address, &rule) ||
-		     compile_from(&compiler, binary_cfi(binary, CFI_DEBUG_FRAME), address, &rule);
+	Dwarf_CFI *generated = binary_generated_cfi(binary, offset, &address);
+	bool found = generated ?
+			     compile_from(&compiler, generated, address, &rule) :
+			     binary_address_of(binary, offset, &address) &&
+				     (compile_from(&compiler, binary_cfi(binary, CFI_EH_FRAME),
+						   address, &rule) ||
+				      compile_from(&compiler, binary_cfi(binary, CFI_DEBUG_FRAME),
+						   address, &rule));
 
 	binary_unlock_cfi(binary);
 	return found ? rule : (struct rule){ .kind = RULE_UNKNOWN };
+}
+
+struct rule go_rule(const struct abi *abi, const struct go_frame *frame, struct rule_store *store)
+{
+	bool linked = abi_has_link_register(abi);
+	int32_t size = (int32_t)MIN(frame->size, INT32_MAX / 2), word = abi->word_size;
+
+	if (frame->role == GO_ROOT)
+		return (struct rule){ .kind = RULE_ROOT };
+	if (frame->role == GO_SWITCHES_STACKS)
+		return (struct rule){ .kind = RULE_UNKNOWN, .switches_stacks = true };
+	struct rule rule = rule_from_sp(abi, frame->role == GO_INJECTED ? RULE_SIGNAL : RULE_CALL,
+					linked ? size : size + word, abi->link);
+
+	// With a link register, the record lies around the stack pointer, at the frame's low end.
+	if (size || !linked)
+		rule_add_slot(store, &rule, abi->link, linked ? -size : -word);
+	if (size && linked)
+		rule_add_slot(store, &rule, abi->fp, -size - word);
+	rule.has_frame_record = size && word == WORD_SIZE;
+	rule.omits_frame_pointer = rule.has_frame_record && !linked;
+	return rule;
 }

@@ -1,9 +1,10 @@
-// Compiles a row of a binary's call frame information to a rule.
+// Compiles a row of a binary's call frame information, or of Go's own table, to a rule.
 #pragma once
 
+#include "binary/code.h"
 #include "unwind/rule.h"
 
-struct binary;
+struct rule go_rule(const struct abi *abi, const struct go_frame *frame, struct rule_store *store);
 
 // RULE_UNKNOWN if neither .eh_frame nor .debug_frame has a usable row for the offset.
 struct rule cfi_rule(const struct abi *abi, struct binary *binary, uint64_t offset,

@@ -36,7 +36,8 @@ static bool find_cfa(const struct step *step, const struct rule *rule, uint64_t 
 	if (value_of(step, &rule->cfa, ret))
 		return true;
 	// A step by frame pointer on arm64 loses sp, but the next record's place gives it back.
-	if (!rule->has_frame_record || !frame_register(step->inputs.frame, step->abi->fp, ret))
+	if (!rule->has_frame_record || !abi_has_link_register(step->abi) ||
+	    !frame_register(step->inputs.frame, step->abi->fp, ret))
 		return false;
 	*ret -= (uint64_t)rule_offset_of(step->store, rule, step->abi->fp);
 	return true;
@@ -51,6 +52,29 @@ static bool moves_outward(const struct frame *frame, const struct abi *abi, uint
 	       (address == sp && frame->interrupted);
 }
 
+bool frame_outruns_copy(const struct frame *frame, const struct abi *abi,
+			const struct stack_copy *stack, const struct rule_store *store,
+			const struct rule *rule)
+{
+	uint64_t cfa;
+
+	// An expression that cannot be worked out most often reads beyond it.
+	return !find_cfa(&(struct step){ abi, store, { frame, stack } }, rule, &cfa) ?
+		       rule->cfa.kind == LOCATION_EXPRESSION :
+		       cfa > stack->start + stack->size;
+}
+
+// gcc's rule stays in force after the epilogue has popped the frame pointer, and with it the rest.
+static bool has_restored_registers(const struct frame *frame, const struct abi *abi,
+				   const struct rule *rule, uint64_t cfa)
+{
+	uint64_t sp, fp;
+
+	return G_UNLIKELY(rule->saves_by_frame_pointer) && frame->interrupted &&
+	       frame_register(frame, abi->sp, &sp) && frame_register(frame, abi->fp, &fp) &&
+	       (fp < sp || fp >= cfa);
+}
+
 bool frame_follow_rule(struct frame *frame, const struct abi *abi, const struct stack_copy *stack,
 		       const struct rule_store *store, const struct rule *rule)
 {
@@ -60,9 +84,16 @@ bool frame_follow_rule(struct frame *frame, const struct abi *abi, const struct 
 	if (!find_cfa(&step, rule, &cfa))
 		return false;
 	step.inputs.cfa = cfa;
+	bool restored = has_restored_registers(frame, abi, rule, cfa);
+
+	if (rule->omits_frame_pointer && frame->registers[abi->fp] == cfa - FRAME_RECORD_SIZE &&
+	    stack_read(stack, cfa - FRAME_RECORD_SIZE, &values[abi->fp]))
+		found = REGISTER_BIT(abi->fp);
 	for (size_t i = 0; i < rule->saved_count; i++) {
 		const struct location *saved = &store->saved.items[rule->first_saved + i];
 
+		if (restored && saved->kind == LOCATION_EXPRESSION)
+			continue;
 		listed |= REGISTER_BIT(saved->target);
 		if (value_of(&step, saved, &values[saved->target]))
 			found |= REGISTER_BIT(saved->target);
@@ -96,9 +127,11 @@ bool frame_follow_record(struct frame *frame, const struct abi *abi, const struc
 {
 	uint64_t fp, pc;
 
-	if (record % WORD_SIZE || !stack_read(stack, record, &fp) ||
-	    !stack_read(stack, record + WORD_SIZE, &pc) || fp == record ||
-	    !moves_outward(frame, abi, record + FRAME_RECORD_SIZE))
+	uint64_t end = record + 2 * (uint64_t)abi->word_size;
+
+	if (record % abi->word_size || !stack_read(stack, record, &fp) ||
+	    !stack_read(stack, record + abi->word_size, &pc) || fp == record ||
+	    !moves_outward(frame, abi, end))
 		return false;
 	frame->known = 0;
 	frame->interrupted = false;
@@ -106,6 +139,6 @@ bool frame_follow_record(struct frame *frame, const struct abi *abi, const struc
 	frame_set(frame, abi->pc, pc & abi->address_mask);
 	// With a link register, the record may lie anywhere in its frame.
 	if (!abi_has_link_register(abi))
-		frame_set(frame, abi->sp, record + FRAME_RECORD_SIZE);
+		frame_set(frame, abi->sp, end);
 	return true;
 }

@@ -76,6 +76,11 @@ static const struct idiom *find_idiom(const struct idiom *idioms, size_t count,
 
 	window.size = binary_read_code(binary, offset - window.before, window.bytes,
 				       sizeof(window.bytes));
+	// A copy of generated code may begin at the offset.
+	if (!window.size && window.before) {
+		window.before = 0;
+		window.size = binary_read_code(binary, offset, window.bytes, sizeof(window.bytes));
+	}
 	for (size_t i = 0; i < count; i++)
 		if (idioms[i].machine == abi->elf_machine && matches(&idioms[i], &window))
 			return &idioms[i];
@@ -115,4 +120,15 @@ bool idiom_is_entry(struct binary *binary, uint64_t offset)
 	uint64_t entry;
 
 	return binary_entry_offset(binary, &entry) && offset - entry < ENTRY_STUB_SIZE;
+}
+
+bool idiom_starts_thread(const struct abi *abi, struct binary *binary, uint64_t offset)
+{
+	const char *clearing = abi_has_link_register(abi) ? "\x1d\x00\x80\xd2" : "\x31\xed";
+	uint8_t code[16];
+
+	return offset >= sizeof(code) &&
+	       binary_read_code(binary, offset - sizeof(code), code, sizeof(code)) ==
+		       sizeof(code) &&
+	       memmem(code, sizeof(code), clearing, abi_has_link_register(abi) ? 4 : 2);
 }

@@ -12,5 +12,9 @@ struct rule idiom_signal_return(const struct abi *abi, struct binary *binary, ui
 struct rule idiom_frameless(const struct abi *abi, struct binary *binary, uint64_t offset,
 			    struct rule_store *store);
 
+// For a return address in code that never returns: whether that code has just cleared the frame
+// pointer, which is how every C library's clone() marks a new thread's first frame.
+bool idiom_starts_thread(const struct abi *abi, struct binary *binary, uint64_t offset);
+
 // Whether the offset lies in the few instructions at which the kernel starts a program.
 bool idiom_is_entry(struct binary *binary, uint64_t offset);

@@ -1,6 +1,7 @@
 sources += files(
   'abi.c',
-  'cfi.c',
+  'calls.c',
+'cfi.c',
   'effects.c',
   'epilogue.c',
   'expression.c',
@@ -9,4 +10,5 @@ sources += files(
   'landmarks.c',
   'rule_book.c',
   'unwind.c',
+  'walk.c',
 )

@@ -37,7 +37,14 @@ struct rule {
 	uint8_t saved_count; // Callee-saved registers that are not listed keep their values.
 	uint8_t return_register;
 	uint8_t kind;
-	bool has_frame_record; // The frame pointer points at this frame's record.
+	bool has_frame_record;	     // The frame pointer points at this frame's record.
+	bool saves_by_frame_pointer; // Its registers' places count from there.
+	bool switches_stacks;	     // What lies above it on this stack is not its caller.
+	bool omits_frame_pointer;    // Whether that has been saved yet shows only in its value.
+
+	// For checking a step; see calls.h.
+	uint8_t call;
+	uint32_t function, called;
 };
 
 // The parts of rules that vary in size.

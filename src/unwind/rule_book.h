@@ -4,6 +4,7 @@
 
 #include "base/index.h"
 #include "tasks/space.h"
+#include "unwind/calls.h"
 #include "unwind/epilogue.h"
 
 #define RULE_CACHE_BITS 13
@@ -11,7 +12,8 @@
 struct compiled_rule {
 	struct rule_key {
 		struct binary *binary;
-		uint64_t offset, interrupted;
+		uint64_t offset;
+		uint32_t interrupted, by_code; // The second leaves the tables aside.
 	} key;
 	struct rule rule;
 };
@@ -20,6 +22,7 @@ struct rule_book {
 	const struct abi *abi;
 	struct rule_store store;
 	struct epilogue_finder epilogues;
+	struct calls calls;
 	SET(struct compiled_rule) compiled;
 	struct cached_rule {
 		uint64_t pc, tag; // The tag is 0 in a free slot.
@@ -27,8 +30,14 @@ struct rule_book {
 	} cache[1 << RULE_CACHE_BITS];
 };
 
-// A zeroed book with its `abi` set is empty, and so is a cleared one.
-void rule_book_clear(struct rule_book *book);
+struct rule_book *rule_book_create(const struct abi *abi);
+void rule_book_destroy(struct rule_book *book); // Accepts NULL.
+// Between walks: a recording may run for days, so a book that has grown large starts afresh.
+void rule_book_trim(struct rule_book *book);
+
+// A second opinion on a table's rule, from the instructions. RULE_UNKNOWN if they give none.
+struct rule rule_book_infer(struct rule_book *book, const struct space *space, uint64_t pc,
+			    bool interrupted);
 
 bool rule_book_fill(struct rule_book *book, const struct space *space, uint64_t pc,
 		    bool interrupted, struct rule *ret);

@@ -14,6 +14,9 @@ enum {
 	UNWIND_MOST_FRAMES = RECORD_MAX_SIZE / sizeof(uint64_t) / 2,
 };
 
+// Stands in a chain where frames are missing. No code can have this address.
+#define UNWIND_GAP UINT64_C(0x2170616720706167)
+
 // The mask for sample_regs_user; 0 if this architecture's stacks cannot be unwound.
 uint64_t unwind_registers(const struct architecture *architecture);
 
@@ -27,7 +30,7 @@ static inline bool unwind_concerns(const struct perf_event_attr *attr)
 struct unwinder *unwinder_create(const struct architecture *architecture);
 void unwinder_destroy(struct unwinder *unwinder); // Accepts NULL.
 
-// Replaces the user part of the callchain and sets MARK_STACK_WHOLE or MARK_STACK_CUT. The kernel's
+// Replaces the user part of the callchain and marks the stack whole or cut. The kernel's
 // own user frames, if any, continue the stack past the end of the copy, so the copy may have been
 // shortened. The new chain lasts until the next call. A sample without user registers, such as a
 // kernel thread's, is left alone. Apply the skid policy first.

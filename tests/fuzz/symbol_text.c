@@ -10,7 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	g_autofree char *symbol = g_strndup(size ? (const char *)data : "", size);
-	g_autofree char *plain = demangle(symbol);
+	g_autofree char *plain = demangle(symbol, size % 2 ? DEMANGLE_SIGNATURE : DEMANGLE_NAME);
 	g_autofree char *clean = text_clean(plain ?: symbol);
 	g_autofree char *shortened = name_shorten(clean, size % 50);
 

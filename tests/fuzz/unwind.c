@@ -114,7 +114,7 @@ static void unwind_twice(const struct input *input, struct cursor rest, const st
 
 	// The second time, every rule comes from the cache.
 	unwind_sample(unwinder, space, &second);
-	if ((first.marks != MARK_STACK_WHOLE && first.marks != MARK_STACK_CUT) ||
+	if ((first.marks != MARK_STACK_WHOLE && !(first.marks & MARK_STACK_CUT)) ||
 	    first.chain_count < 2 || first.chain_count > 1 + UNWIND_MOST_FRAMES ||
 	    second.marks != first.marks || second.chain_count != first.chain_count ||
 	    memcmp(found, second.chain, first.chain_count * sizeof(*found)) != 0)

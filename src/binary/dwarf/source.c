@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "base/cursor.h"
+#include "binary/dwarf/names.h"
 #include "binary/dwarf/scopes.h"
 #include "binary/dwarf/split.h"
 #include "binary/elf/debuginfod.h"
@@ -22,6 +23,7 @@ struct source {
 	struct split_package package;
 	VEC(struct unit) units;
 	struct range_index unit_ranges;
+	struct dwarf_names names;
 	GHashTable *full_paths; // By the address of the relative one.
 };
 
@@ -42,6 +44,48 @@ static bool open_sections(struct dwarf_sections *sections, struct elf_file *file
 	return dwarf_sections_open(sections);
 }
 
+static char *path_beside(const struct source_origin *origin, const struct elf_file *file,
+			 const char *name)
+{
+	g_autofree char *directory = g_path_get_dirname(file->content.path ?: "/");
+
+	return name[0] == '/' ? g_strconcat(origin->places->symfs, name, NULL) :
+				g_build_filename(directory, name, NULL);
+}
+
+// DWARF 5's link, which both files have: a version, which of the two this is, a name, a checksum.
+static bool read_supplement_link(struct elf_file *file, char **name, struct binary_id *checksum)
+{
+	size_t size = 0;
+	g_autofree char *link = section_read(file, elf_file_section(file, ".debug_sup"), &size);
+	struct cursor cursor = cursor_of(link, size);
+	const char *text;
+	uint64_t length;
+
+	if (!cursor_skip(&cursor, 3) || !cursor_string(&cursor, &text) ||
+	    !cursor_leb128(&cursor, &length) || length > cursor_left(&cursor))
+		return false;
+	*name = g_strdup(text);
+	*checksum = binary_id_from(cursor.pos, length);
+	return true;
+}
+
+static struct elf_file *open_supplement(const struct source_origin *origin, struct elf_file *file)
+{
+	g_autofree char *name = NULL, *own_name = NULL;
+	struct binary_id wanted, found;
+
+	if (!read_supplement_link(file, &name, &wanted))
+		return NULL;
+	g_autofree char *path = path_beside(origin, file, name);
+	struct elf_file *shared = places_open_matching(origin->places, origin->access, path, NULL);
+
+	if (shared && !(read_supplement_link(shared, &own_name, &found) &&
+			binary_id_matches(&wanted, &found)))
+		g_clear_pointer(&shared, elf_file_destroy);
+	return shared;
+}
+
 static struct elf_file *open_shared_file(const struct source_origin *origin, struct elf_file *file)
 {
 	size_t size = 0;
@@ -51,13 +95,11 @@ static struct elf_file *open_shared_file(const struct source_origin *origin, str
 	const char *name = NULL;
 
 	if (!cursor_string(&cursor, &name))
-		return NULL;
+		return open_supplement(origin, file);
 
 	const struct places *places = origin->places;
 	struct binary_id id = binary_id_from(cursor.pos, cursor_left(&cursor));
-	g_autofree char *directory = g_path_get_dirname(file->content.path ?: "/");
-	g_autofree char *path = name[0] == '/' ? g_strconcat(places->symfs, name, NULL) :
-						 g_build_filename(directory, name, NULL);
+	g_autofree char *path = path_beside(origin, file, name);
 
 	return places_open_debug(places, origin->access, &id)		       ?:
 		       places_open_matching(places, origin->access, path, &id) ?:
@@ -111,6 +153,7 @@ void source_destroy(struct source *source)
 		dwarf_sections_clear(&unit->split);
 	}
 	vec_free(&source->units);
+	dwarf_names_clear(&source->names);
 	range_index_clear(&source->unit_ranges);
 	split_package_clear(&source->package);
 	dwarf_sections_clear(&source->main);
@@ -153,14 +196,17 @@ static const char *full_path(struct source *source, struct unit *unit, const cha
 	return path;
 }
 
-static const char *function_name(Dwarf_Die *entry)
+// gcc splits a function, and may inline the part back. Unlike recursion, that is no call at a line.
+static bool is_part_of_its_caller(struct unit *unit, struct scope *scope)
 {
 	Dwarf_Attribute room;
+	int line;
 
-	return dwarf_formstring(
-		dwarf_attr_integrate(entry, DW_AT_linkage_name, &room)		    ?:
-			dwarf_attr_integrate(entry, DW_AT_MIPS_linkage_name, &room) ?:
-			dwarf_attr_integrate(entry, DW_AT_name, &room));
+	return dwarf_declaration_of(&scope->entry).addr ==
+		       dwarf_declaration_of(&unit->scopes.all.items[scope->caller].entry).addr &&
+	       dwarf_decl_line(&scope->entry, &line) == 0 &&
+	       attribute_number(dwarf_attr(&scope->entry, DW_AT_call_line, &room)) <=
+		       (uint64_t)line;
 }
 
 static struct source_frame call_site(struct source *source, struct unit *unit, Dwarf_Die *call)
@@ -177,14 +223,15 @@ static struct source_frame call_site(struct source *source, struct unit *unit, D
 	return frame;
 }
 
-void source_find(struct source *source, uint64_t address, bool with_lines, struct finding *ret)
+const char *source_find(struct source *source, uint64_t address, bool with_lines,
+			struct finding *ret)
 {
 	const struct range *range = range_index_find(&source->unit_ranges, address, NULL);
 	struct unit *unit = range ? &source->units.items[range->value] : NULL;
 	int number = 0;
 
 	if (!unit)
-		return;
+		return NULL;
 	if (!unit->is_read)
 		read_unit(source, unit);
 
@@ -192,18 +239,24 @@ void source_find(struct source *source, uint64_t address, bool with_lines, struc
 	struct scope *scope = scopes_find(&unit->scopes, address);
 
 	if (!line && !(scope && (with_lines || scope->depth)))
-		return;
+		return scope ? dwarf_function_name(&source->names, &scope->entry, ORIGIN_NONE) :
+			       NULL;
 	dwarf_lineno(line, &number);
 
 	struct source_frame frame = { NULL,
 				      full_path(source, unit, dwarf_linesrc(line, NULL, NULL)),
 				      (uint32_t)number };
 	for (; scope && scope->depth; scope = &unit->scopes.all.items[scope->caller]) {
-		frame.function = function_name(&scope->entry);
+		if (is_part_of_its_caller(unit, scope))
+			continue;
+		frame.function = dwarf_function_name(&source->names, &scope->entry,
+						     with_lines ? ORIGIN_FILE : ORIGIN_LINE);
 		if (frame.function && ret->frame_count < FINDING_MAX_FRAMES - 1)
 			ret->frames[ret->frame_count++] = frame;
 		if (with_lines)
 			frame = call_site(source, unit, &scope->entry);
 	}
+	frame.function = NULL;
 	ret->frames[ret->frame_count++] = frame;
+	return scope ? dwarf_function_name(&source->names, &scope->entry, ORIGIN_NONE) : NULL;
 }

@@ -17,5 +17,6 @@ struct source_origin {
 struct source *source_create(struct elf_file *file, const struct source_origin *origin);
 void source_destroy(struct source *source); // Accepts NULL.
 
-// Sets the frames of `ret`.
-void source_find(struct source *source, uint64_t address, bool with_lines, struct finding *ret);
+// Sets the frames of `ret`. Returns the name of the function that they belong to, or NULL.
+const char *source_find(struct source *source, uint64_t address, bool with_lines,
+			struct finding *ret);

@@ -69,7 +69,7 @@ struct elf_file *debuginfod_fetch(struct debuginfod *servers, const struct binar
 		return NULL;
 	fstat(fd, &status);
 
-	struct elf_file *file = elf_file_from_descriptor(fd, path, &status);
+	struct elf_file *file = elf_file_from_descriptor(fd, path, &status, 0);
 	if (file && !binary_id_matches(id, &file->build_id))
 		g_clear_pointer(&file, elf_file_destroy);
 	if (file)

@@ -2,9 +2,13 @@
 
 #include <string.h>
 
+#include "base/macros.h"
+
 enum {
 	MAX_SEGMENTS = 4096,
 	MAX_NOTES = 4096,
+	MAX_MEMBER = 512 << 20,
+	MEMBER_ALIGNMENT = 4096,
 	MAX_SECTION_NAMES = 4 << 20
 };
 
@@ -166,11 +170,64 @@ static struct elf_file *read_layout(struct elf_file *file)
 	return file;
 }
 
-struct elf_file *elf_file_from_descriptor(int fd, const char *path, const struct stat *status)
+static bool starts_at(struct content *content, uint64_t offset)
 {
+	char magic[SELFMAG];
+
+	return content_read(content, offset, magic, sizeof(magic)) &&
+	       !memcmp(magic, ELFMAG, SELFMAG);
+}
+
+// Linkers put the section headers last.
+static uint64_t member_size(struct content *content, uint64_t base)
+{
+	Elf64_Ehdr header;
+	uint64_t rest = MIN(content_size(content) - base, MAX_MEMBER);
+
+	if (!content_read(content, base, &header, sizeof(header)) ||
+	    header.e_ident[EI_CLASS] != ELFCLASS64 || !header.e_shoff)
+		return rest;
+	return MIN(rest, header.e_shoff + (uint64_t)header.e_shnum * header.e_shentsize);
+}
+
+// Takes over the container.
+static struct elf_file *read_member(struct content *container, uint64_t offset)
+{
+	uint64_t base = offset - offset % MEMBER_ALIGNMENT;
+
+	while (base && offset - base < MAX_MEMBER && !starts_at(container, base))
+		base -= MEMBER_ALIGNMENT;
+	uint64_t size = starts_at(container, base) ? member_size(container, base) : 0;
+	g_autofree void *bytes = g_try_malloc(size);
+	struct elf_file *file = bytes && content_read(container, base, bytes, size) ?
+					elf_file_from_memory(g_bytes_new_take(TAKE(bytes), size)) :
+					NULL;
+
+	if (!file || offset - base >= size) {
+		content_clear(container);
+		elf_file_destroy(file);
+		return NULL;
+	}
+	content_clear(&file->content);
+	file->content = *container;
+	for (size_t i = 0; i < file->segment_count; i++)
+		file->segments[i].p_offset += base;
+	for (size_t i = 0; i < file->section_count; i++)
+		file->sections[i].header.sh_offset += base;
+	return file;
+}
+
+struct elf_file *elf_file_from_descriptor(int fd, const char *path, const struct stat *status,
+					  uint64_t mapped_offset)
+{
+	struct content content;
+
+	content_init_file(&content, fd, path, status);
+	if (mapped_offset && mapped_offset < content_size(&content) && !starts_at(&content, 0))
+		return read_member(&content, mapped_offset);
 	struct elf_file *file = g_new0(struct elf_file, 1);
 
-	content_init_file(&file->content, fd, path, status);
+	file->content = content;
 	return read_layout(file);
 }
 

@@ -25,8 +25,10 @@ struct elf_file {
 	GStringChunk *names;
 };
 
-// Both take over their source, and return NULL if it is not an ELF file.
-struct elf_file *elf_file_from_descriptor(int fd, const char *path, const struct stat *status);
+// Both take over their source, and return NULL if it is not an ELF file. If it holds one, page
+// aligned, around `mapped_offset`, that is taken, and its offsets count from the container's start.
+struct elf_file *elf_file_from_descriptor(int fd, const char *path, const struct stat *status,
+					  uint64_t mapped_offset);
 struct elf_file *elf_file_from_memory(GBytes *memory);
 void elf_file_destroy(struct elf_file *file); // Accepts NULL.
 

@@ -46,7 +46,6 @@ static const char *const operands[] = {
 };
 
 struct table {
-	const unsigned char *ident;
 	bool is_eh_frame;
 	GBytes *bytes;
 	Elf_Data data;
@@ -128,8 +127,12 @@ static bool accept_cie(struct table *table, const Dwarf_CIE *cie)
 
 static int read_entry(struct table *table, Dwarf_Off at, Dwarf_Off *next, Dwarf_CFI_Entry *ret)
 {
+	static const unsigned char ident[EI_NIDENT] = {
+		[EI_CLASS] = ELFCLASS64, [EI_DATA] = ELFDATA2LSB
+	};
+
 	*next = at;
-	return dwarf_next_cfi(table->ident, &table->data, table->is_eh_frame, at, next, ret);
+	return dwarf_next_cfi(ident, &table->data, table->is_eh_frame, at, next, ret);
 }
 
 static bool accept_fde(struct table *table, const Dwarf_FDE *fde)
@@ -167,16 +170,20 @@ static bool accept_entries(struct table *table)
 	}
 }
 
-static bool read_table(struct table *table, struct elf_file *file, const char *name)
+static bool take_table(struct table *table, uint64_t address, GBytes *bytes)
 {
-	table->bytes = section_bytes(file, name);
-	if (!table->bytes)
-		return false;
-	table->ident = file->header.e_ident;
-	table->address = elf_file_section(file, name)->header.sh_addr;
+	table->bytes = bytes;
+	table->address = address;
 	table->data.d_buf = (void *)g_bytes_get_data(table->bytes, &table->data.d_size);
 	table->fde_starts = g_malloc0(table->data.d_size / 8 + 1);
 	return accept_entries(table);
+}
+
+static bool read_table(struct table *table, struct elf_file *file, const char *name)
+{
+	GBytes *bytes = section_bytes(file, name);
+
+	return bytes && take_table(table, elf_file_section(file, name)->header.sh_addr, bytes);
 }
 
 static void table_clear(struct table *table)
@@ -230,4 +237,12 @@ void image_add_debug_frame(struct image *image, struct elf_file *file)
 
 	if (read_table(&table, file, ".debug_frame"))
 		image_add(image, ".debug_frame", table.address, TAKE(table.bytes));
+}
+
+void image_add_frame_bytes(struct image *image, uint64_t address, GBytes *bytes)
+{
+	AUTO(table_clear) struct table table = { .is_eh_frame = true };
+
+	if (take_table(&table, address, g_bytes_ref(bytes)))
+		image_add(image, ".eh_frame", address, TAKE(table.bytes));
 }

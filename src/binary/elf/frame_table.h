@@ -6,6 +6,9 @@
 
 #include "binary/elf/image.h"
 
-// These add nothing if the table asks for more than any real one. The file must be 64-bit.
+// These add nothing if the table asks for more than any real one. That of a 32-bit file is read as
+// a 64-bit one, which suits only the relative addresses of .eh_frame.
 void image_add_eh_frame(struct image *image, struct elf_file *file);
 void image_add_debug_frame(struct image *image, struct elf_file *file);
+// As .eh_frame.
+void image_add_frame_bytes(struct image *image, uint64_t address, GBytes *bytes);

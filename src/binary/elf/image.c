@@ -21,7 +21,7 @@ struct image {
 	Elf *elf;
 };
 
-static struct image *create_for(uint16_t machine)
+struct image *image_create_for(uint16_t machine)
 {
 	struct image *image = g_new0(struct image, 1);
 
@@ -45,12 +45,12 @@ static struct image *create_for(uint16_t machine)
 
 struct image *image_create(const struct elf_file *model)
 {
-	return elf_file_is_little_endian(model) ? create_for(model->header.e_machine) : NULL;
+	return elf_file_is_little_endian(model) ? image_create_for(model->header.e_machine) : NULL;
 }
 
 struct image *image_create_like(const struct image *model)
 {
-	return create_for(model->front.header.e_machine);
+	return image_create_for(model->front.header.e_machine);
 }
 
 void image_destroy(struct image *image)

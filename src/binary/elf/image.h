@@ -11,7 +11,8 @@ struct image;
 // `model` gives the machine. NULL if it is of the other byte order.
 struct image *image_create(const struct elf_file *model);
 struct image *image_create_like(const struct image *model); // Empty.
-void image_destroy(struct image *image);		    // Accepts NULL.
+struct image *image_create_for(uint16_t machine);
+void image_destroy(struct image *image); // Accepts NULL.
 
 // Takes over `bytes`, which are not copied. Does nothing if they are NULL or empty.
 void image_add(struct image *image, const char *name, uint64_t address, GBytes *bytes);

@@ -2,12 +2,14 @@
 
 #include <string.h>
 
+#include "binary/demangle.h"
 #include "binary/dwarf/source.h"
 #include "binary/elf/debuginfod.h"
 #include "binary/elf/frame_table.h"
 #include "binary/elf/section.h"
 #include "binary/elf/symbols.h"
 #include "binary/file/keeper.h"
+#include "binary/go/table.h"
 #include "binary/table/symbol_table.h"
 
 enum {
@@ -21,6 +23,7 @@ enum step {
 	STEP_FUNCTIONS,
 	STEP_STUBS,
 	STEP_FRAME_RANGES,
+	STEP_GO_TABLE,
 	STEP_VARIABLES,
 	STEP_SOURCE,
 	STEP_ANCHOR,
@@ -39,6 +42,7 @@ struct object {
 	GPtrArray *strings;
 	struct range_index functions, stubs, frame_ranges, variables;
 	struct source *source;
+	struct go_table *go_table;
 	uint64_t anchor;
 
 	GHashTable *code_pages;	       // By number.
@@ -81,6 +85,7 @@ void object_destroy(struct object *object)
 	image_destroy(object->frame_images[CFI_DEBUG_FRAME]);
 	g_hash_table_unref(object->code_pages);
 	source_destroy(object->source);
+	go_table_destroy(object->go_table);
 	range_index_clear(&object->functions);
 	range_index_clear(&object->stubs);
 	range_index_clear(&object->frame_ranges);
@@ -134,11 +139,19 @@ void object_secure_debug_file(struct object *object)
 		access_clear(&object->access);
 }
 
+static const struct go_table *go_table_of(struct object *object)
+{
+	if (first_time(object, STEP_GO_TABLE))
+		object->go_table = go_table_read(object->file);
+	return object->go_table;
+}
+
 static enum name_detail judge_detail(struct object *object, enum lookup_depth depth)
 {
 	if (depth != LOOKUP_FUNCTION && file_with(object, ".debug_info"))
 		return DETAIL_SOURCE;
-	if (file_with(object, ".symtab") || elf_file_section(object->file, ".gnu_debugdata"))
+	if (file_with(object, ".symtab") || elf_file_section(object->file, ".gnu_debugdata") ||
+	    go_table_of(object))
 		return DETAIL_SYMBOLS;
 	return DETAIL_EXPORTS;
 }
@@ -245,6 +258,11 @@ void object_find(struct object *object, uint64_t address, uint64_t bias, enum lo
 		 struct finding *ret)
 {
 	const struct range *function = find_function(object, address);
+	struct range go_function;
+
+	if ((!function || !function->item || symbol_is_unsized(function)) &&
+	    go_table_function(go_table_of(object), address, &go_function))
+		function = &go_function;
 
 	finding_set_symbol(ret, function, bias);
 	if (function && !function->item && function->start == address)
@@ -256,8 +274,33 @@ void object_find(struct object *object, uint64_t address, uint64_t bias, enum lo
 		object->source = source_create(
 			file_with(object, ".debug_info"),
 			&(struct source_origin){ object->places, &object->access, object->path });
-	if (object->source)
-		source_find(object->source, address, depth == LOOKUP_SOURCE, ret);
+	const char *described =
+		object->source ? source_find(object->source, address, depth == LOOKUP_SOURCE, ret) :
+				 NULL;
+
+	// The linker has folded two functions into one, and the frames are those of the other.
+	if (described && ret->name && symbol_has_aliases(function) &&
+	    !symbols_are_kin(ret->name, described))
+		ret->name = described;
+	if (!ret->frame_count && depth == LOOKUP_SOURCE)
+		ret->frame_count = go_table_line(go_table_of(object), address, ret->frames);
+}
+
+bool object_function_range(struct object *object, uint64_t address, struct range *ret)
+{
+	if (go_table_function(go_table_of(object), address, ret))
+		return true;
+	const struct range *frame = find_frame_range(object, address);
+	const struct range *range = frame ?: find_function(object, address);
+
+	if (range)
+		*ret = *range;
+	return frame || (range && range->item && !symbol_is_unsized(range));
+}
+
+bool object_go_frame(struct object *object, uint64_t address, struct go_frame *ret)
+{
+	return go_table_frame(go_table_of(object), address, ret);
 }
 
 void object_find_data(struct object *object, uint64_t address, struct finding *ret)
@@ -333,7 +376,7 @@ static Dwarf *read_debug_frame(struct object *object)
 
 Dwarf_CFI *object_cfi(struct object *object, enum cfi_section section)
 {
-	if (!elf_file_is_64_bit(object->file))
+	if (!elf_file_is_64_bit(object->file) && section != CFI_EH_FRAME)
 		return NULL;
 	if (section == CFI_EH_FRAME) {
 		if (first_time(object, STEP_EH_FRAME))

@@ -27,6 +27,9 @@ void object_find(struct object *object, uint64_t address, uint64_t bias, enum lo
 		 struct finding *ret);
 void object_find_data(struct object *object, uint64_t address, struct finding *ret);
 
+bool object_function_range(struct object *object, uint64_t address, struct range *ret);
+bool object_go_frame(struct object *object, uint64_t address, struct go_frame *ret);
+
 // The address of the symbol by which a kernel is placed, or 0. The first answer is kept.
 uint64_t object_text_anchor(struct object *object, const char *symbol);
 

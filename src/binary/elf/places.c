@@ -11,9 +11,15 @@
 
 struct elf_file *places_open(const struct access *access, const char *path, int *failure)
 {
+	return places_open_mapped(access, path, 0, failure);
+}
+
+struct elf_file *places_open_mapped(const struct access *access, const char *path, uint64_t offset,
+				    int *failure)
+{
 	struct stat status;
 	int fd = access_open(access, path, &status);
-	struct elf_file *file = fd < 0 ? NULL : elf_file_from_descriptor(fd, path, &status);
+	struct elf_file *file = fd < 0 ? NULL : elf_file_from_descriptor(fd, path, &status, offset);
 
 	*failure = file ? 0 : fd < 0 ? fd : -ENOEXEC;
 	return file;

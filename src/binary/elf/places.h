@@ -16,6 +16,10 @@ struct places {
 // Verifies nothing, and leaves the descriptor open. On NULL, `failure` is for access_failure().
 struct elf_file *places_open(const struct access *access, const char *path, int *failure);
 
+// Likewise, and where the file is an archive, the member that holds this offset.
+struct elf_file *places_open_mapped(const struct access *access, const char *path, uint64_t offset,
+				    int *failure);
+
 // The file if it has the build id, or NULL. A NULL `id` accepts any. Here and below, a NULL
 // `access` is our own view.
 struct elf_file *places_open_matching(const struct places *places, const struct access *access,

@@ -30,8 +30,9 @@ struct access {
 // What /proc tells of a live process.
 struct process_facts {
 	struct rights rights;
-	uint32_t inner_pid; // In its own pid namespace.
-	uint64_t started;   // Nanoseconds after boot.
+	uint32_t inner_pid;	   // In its own pid namespace.
+	uint64_t started;	   // Nanoseconds after boot.
+	uint64_t monotonic_offset; // What its time namespace adds to that clock.
 };
 
 // False if the process has ended.

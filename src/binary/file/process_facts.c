@@ -4,6 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/macros.h"
+
 // Of /proc/PID/stat, counted from the one after the name.
 enum {
 	START_TIME_FIELD = 19
@@ -85,6 +87,18 @@ static uint64_t read_start_time(uint32_t pid)
 	       (UINT64_C(1000000000) / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
+static uint64_t read_monotonic_offset(uint32_t pid)
+{
+	g_autofree char *text = read_process_file(pid, "timens_offsets");
+	char *rest = text ? strstr(text, "monotonic") : NULL;
+
+	if (!rest)
+		return 0;
+	uint64_t seconds = (uint64_t)g_ascii_strtoll(rest + strlen("monotonic"), &rest, 10);
+
+	return seconds * NSEC_PER_SEC + g_ascii_strtoull(rest, NULL, 10);
+}
+
 bool process_facts_read(uint32_t pid, struct process_facts *ret)
 {
 	enum {
@@ -99,5 +113,6 @@ bool process_facts_read(uint32_t pid, struct process_facts *ret)
 	size_t depth = read_numbers(status, "\nNSpid:", 10, pids, G_N_ELEMENTS(pids));
 	ret->inner_pid = depth ? (uint32_t)pids[depth - 1] : pid;
 	ret->started = read_start_time(pid);
+	ret->monotonic_offset = read_monotonic_offset(pid);
 	return true;
 }

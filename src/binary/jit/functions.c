@@ -17,6 +17,7 @@ void jit_functions_clear(struct jit_functions *functions)
 	forget_histories(functions);
 	vec_free(&functions->all);
 	vec_free(&functions->lines);
+	g_clear_pointer(&functions->frame_tables, g_hash_table_unref);
 	g_clear_pointer(&functions->strings, g_string_chunk_free);
 	range_index_clear(&functions->index);
 	*functions = (struct jit_functions){ 0 };

@@ -3,6 +3,7 @@
 
 #include "base/cursor.h"
 #include "base/vec.h"
+#include "binary/jit/frames.h"
 #include "binary/table/finding.h"
 
 enum {
@@ -20,6 +21,7 @@ struct jit_function {
 	uint64_t start, size, time;
 	const char *name;
 	uint32_t first_line, line_count;
+	struct jit_frames *frames; // NULL if it has none.
 };
 
 // All zeros is empty.
@@ -27,6 +29,7 @@ struct jit_functions {
 	VEC(struct jit_function) all; // In the order of their announcement.
 	VEC(struct jit_line) lines;
 	GStringChunk *strings;
+	GHashTable *frame_tables;
 	struct range_index index;
 	size_t indexed;
 	bool varies;
@@ -62,6 +65,10 @@ size_t perf_map_parse(struct jit_functions *functions, struct cursor text, uint6
 struct jitdump {
 	bool started, damaged;
 	bool timed; // Its times are CLOCK_MONOTONIC.
+	unsigned int machine;
+	uint64_t header_time;	   // 0 from the first record on.
+	uint64_t shift;		   // What a time namespace seems to have added to them.
+	struct jit_frames *frames; // Of the function that comes next.
 	uint64_t line_skew;
 	uint64_t lines_address; // Of the function to which the lines from `first_line` on belong.
 	uint32_t first_line;
@@ -73,6 +80,7 @@ struct jit_clock {
 	bool convertible;
 	uint64_t lead; // Of that clock over CLOCK_MONOTONIC.
 	uint64_t otherwise;
+	uint64_t opened_at; // When the dump was mapped, if its process's clock is unknown; else 0.
 };
 
 size_t jitdump_parse(struct jitdump *dump, struct jit_functions *functions, struct cursor bytes,

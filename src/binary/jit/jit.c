@@ -14,9 +14,11 @@
 struct jit {
 	uint32_t pid;
 	const struct binaries_options *options;
-	bool same_host;
+	bool same_host, was_read;
 	bool followed, loaded;
 	const char *dump_path;
+	uint64_t dump_mapped_at;
+	struct code_copies copies;
 	const char *problem;
 
 	struct process_facts process; // `started` is 0 if the process could not be seen.
@@ -32,12 +34,15 @@ struct jit {
 	uint64_t written_at; // The earliest time for a line of the map that has not been read.
 };
 
-struct jit *jit_create(uint32_t pid, const struct binaries_options *options, bool same_host)
+struct jit *jit_create(uint32_t pid, const struct binaries_options *options, bool same_host,
+		       bool was_read)
 {
 	struct jit *jit = g_new0(struct jit, 1);
 
-	*jit = (struct jit){ pid,	   options,	      same_host, .process.inner_pid = pid,
-			     .map.fd = -1, .dump_file.fd = -1 };
+	*jit = (struct jit){
+		pid,	      options,		 same_host, was_read, .process.inner_pid = pid,
+		.map.fd = -1, .dump_file.fd = -1
+	};
 	return jit;
 }
 
@@ -46,6 +51,7 @@ static void close_files(struct jit *jit)
 	tail_close(&jit->map);
 	tail_close(&jit->dump_file);
 	access_clear(&jit->tmp);
+	code_copies_clear(&jit->copies);
 }
 
 void jit_destroy(struct jit *jit)
@@ -58,9 +64,15 @@ void jit_destroy(struct jit *jit)
 	g_free(jit);
 }
 
-void jit_expect_dump(struct jit *jit, const char *path)
+void jit_expect_dump(struct jit *jit, const char *path, uint64_t time)
 {
 	jit->dump_path = path;
+	jit->dump_mapped_at = jit->dump_mapped_at ?: time;
+}
+
+struct code_copies *jit_copies(struct jit *jit)
+{
+	return &jit->copies;
 }
 
 // Anybody can put a file into /tmp, and an earlier process with this pid may have left one.
@@ -68,6 +80,8 @@ static const char *fault_of_map(struct jit *jit, const struct stat *status)
 {
 	struct process_facts now;
 
+	if (jit->was_read && status->st_mtime < jit->options->began_at)
+		return "its perf map is older than the recording; make the runtime write a new one";
 	if (!jit->process.started)
 		return !geteuid() || !status->st_uid || status->st_uid == geteuid() ?
 			       NULL :
@@ -125,8 +139,9 @@ static size_t parse_map(struct cursor text, bool last, void *context)
 static size_t parse_dump(struct cursor bytes, bool last, void *context)
 {
 	struct jit *jit = context;
-	struct jit_clock clock = { jit->options->monotonic_clock || jit->polled_at, jit->lead,
-				   jit->polled_at };
+	struct jit_clock clock = { jit->options->monotonic_clock || jit->polled_at,
+				   jit->lead - jit->process.monotonic_offset, jit->polled_at,
+				   jit->process.started ? 0 : jit->dump_mapped_at };
 
 	return jitdump_parse(&jit->dump, &jit->functions, bytes, clock);
 }
@@ -171,18 +186,23 @@ static void open_dump(struct jit *jit, const struct access *access, const char *
 	jit->dump_file = (struct tail){ .fd = access_open(access, path, &status) };
 }
 
+static void adopt_process(struct jit *jit, const struct process_facts *facts,
+			  const struct access *access)
+{
+	jit->process = *facts;
+	jit->tmp = (struct access){ .rights = access->rights };
+	if (access->has_root) {
+		jit->tmp.root = access_open_directory(access, "/tmp");
+		jit->tmp.has_root = jit->tmp.root >= 0;
+	}
+}
+
 void jit_follow(struct jit *jit, const struct process_facts *facts, const struct access *access,
 		const struct binary_identity *mapping)
 {
-	if (!jit->followed) {
-		jit->followed = true;
-		jit->process = *facts;
-		jit->tmp = (struct access){ .rights = access->rights };
-		if (access->has_root) {
-			jit->tmp.root = access_open_directory(access, "/tmp");
-			jit->tmp.has_root = jit->tmp.root >= 0;
-		}
-	}
+	if (!jit->followed)
+		adopt_process(jit, facts, access);
+	jit->followed = true;
 	if (mapping->kind == BINARY_JITDUMP)
 		open_dump(jit, access, mapping->path);
 }
@@ -193,6 +213,7 @@ void jit_poll(struct jit *jit, uint64_t time)
 		return;
 	jit->lead = jit->options->monotonic_clock ? 0 : time - clock_ns(CLOCK_MONOTONIC);
 	jit->polled_at = time;
+	code_copies_renew(&jit->copies);
 	read_files(jit);
 	jit->written_at = MAX(jit->written_at, time);
 }
@@ -202,6 +223,23 @@ void jit_end(struct jit *jit)
 	jit->followed = false;
 	read_files(jit);
 	close_files(jit);
+}
+
+// The process may still run, in a container too. False if another has its pid by now.
+static bool look_for_process(struct jit *jit)
+{
+	struct process_facts facts;
+
+	if (!process_facts_read(jit->pid, &facts))
+		return true;
+	if ((time_t)(wall_time_of(CLOCK_BOOTTIME, facts.started) / NSEC_PER_SEC) >
+	    jit->options->written_at)
+		return false;
+	AUTO(access_clear) struct access access = { .rights = facts.rights };
+
+	access_enter_root(&access, jit->pid);
+	adopt_process(jit, &facts, &access);
+	return true;
 }
 
 static struct jit_functions *functions_of(struct jit *jit)
@@ -216,13 +254,30 @@ static struct jit_functions *functions_of(struct jit *jit)
 			"generated on another machine; give --symfs a directory that holds its perf map";
 		return &jit->functions;
 	}
-	if (jit->dump_path) {
+	if (jit->was_read && !symfs && !look_for_process(jit))
+		return &jit->functions;
+	if (jit->dump_path && !jit->was_read) {
 		g_autofree char *path = g_strconcat(symfs ?: "", jit->dump_path, NULL);
 
 		open_dump(jit, &(struct access){ 0 }, path);
 	}
 	jit_end(jit);
 	return &jit->functions;
+}
+
+bool jit_has_late_map(struct jit *jit)
+{
+	return functions_of(jit)->all.count && jit->map_status.st_mtime > jit->options->written_at;
+}
+
+Dwarf_CFI *jit_cfi(struct jit *jit, uint64_t address, uint64_t *ret_place)
+{
+	struct jit_history history = jit_functions_from(functions_of(jit), address, UINT64_MAX);
+
+	if (!history.count || !history.functions[0]->frames)
+		return NULL;
+	*ret_place = address - history.functions[0]->start + JIT_FRAMES_START;
+	return jit_frames_cfi(history.functions[0]->frames);
 }
 
 bool jit_varies(struct jit *jit)
@@ -245,6 +300,8 @@ size_t jit_moments(struct jit *jit, uint64_t address, uint64_t time, uint64_t *r
 
 void jit_find(struct jit *jit, uint64_t address, uint64_t moment, struct finding *ret)
 {
+	// A later map tells what is there last.
+	moment = jit->was_read ? UINT64_MAX : moment;
 	jit_functions_find(functions_of(jit), address, moment, ret);
 }
 
@@ -260,6 +317,8 @@ const char *jit_why_unnamed(struct jit *jit)
 		return jit->problem;
 	if (count)
 		return "the runtime did not announce this code";
-	return "generated code without a perf map; run node with --perf-basic-prof, or java with "
-	       "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit";
+	if (jit->map_status.st_size)
+		return "no line of its perf map reads 'START SIZE name' in UTF-8; write it so";
+	return "generated code without a perf map; run node with --perf-basic-prof or python with "
+	       "-X perf, or ask a JVM with `jcmd PID Compiler.perfmap`";
 }

@@ -2,16 +2,27 @@
 #pragma once
 
 #include "binary/binaries.h"
+#include "binary/code.h"
 #include "binary/file/access.h"
+#include "binary/jit/copies.h"
 #include "binary/table/finding.h"
 
 struct jit;
 
 // `options` must outlive the result. Unless they are `live`, files are read on the first lookup.
-struct jit *jit_create(uint32_t pid, const struct binaries_options *options, bool same_host);
+// With `was_read`, the recorder has read them, and only a map that has changed since is news.
+struct jit *jit_create(uint32_t pid, const struct binaries_options *options, bool same_host,
+		       bool was_read);
 void jit_destroy(struct jit *jit); // Accepts NULL.
 
-void jit_expect_dump(struct jit *jit, const char *path); // `path` must outlive the jit.
+// `path` must outlive the jit, and `time` is that of the dump's mapping.
+void jit_expect_dump(struct jit *jit, const char *path, uint64_t time);
+bool jit_has_late_map(struct jit *jit);
+
+struct code_copies *jit_copies(struct jit *jit);
+// The unwind table that the dump gives for the newest function at the address, and the address's
+// place in that table; or NULL.
+Dwarf_CFI *jit_cfi(struct jit *jit, uint64_t address, uint64_t *ret_place);
 
 // While recording: start with a mapping's record, poll, and end when the process has.
 bool jit_is_followed(const struct jit *jit);

@@ -4,7 +4,9 @@
 enum {
 	CODE_LOAD,
 	CODE_MOVE,
-	CODE_DEBUG_INFO
+	CODE_DEBUG_INFO,
+	CODE_CLOSE,
+	CODE_UNWINDING_INFO,
 };
 
 #define MAGIC 0x4a695444
@@ -43,6 +45,7 @@ static void read_load(struct jitdump *dump, struct jit_functions *functions, str
 
 	struct jit_function function = { load.address, load.size, time,
 					 jit_functions_string(functions, cursor_of_string(name)) };
+	function.frames = TAKE(dump->frames);
 	if (dump->lines_address && dump->lines_address == load.address) {
 		function.first_line = dump->first_line;
 		function.line_count = (uint32_t)functions->lines.count - dump->first_line;
@@ -103,6 +106,19 @@ static void read_lines(struct jitdump *dump, struct jit_functions *functions, st
 	}
 }
 
+// The table comes first, and its index after it.
+static void read_frames(struct jitdump *dump, struct jit_functions *functions, struct cursor body)
+{
+	struct {
+		uint64_t size, index_size, mapped_size;
+	} sizes;
+	struct cursor table;
+
+	if (cursor_copy(&body, sizeof(sizes), &sizes) && sizes.size > sizes.index_size &&
+	    cursor_slice(&body, sizes.size - sizes.index_size, &table))
+		dump->frames = jit_frames_intern(&functions->frame_tables, dump->machine, table);
+}
+
 static bool read_file_header(struct jitdump *dump, struct cursor *bytes)
 {
 	struct cursor ahead = *bytes;
@@ -114,10 +130,27 @@ static bool read_file_header(struct jitdump *dump, struct cursor *bytes)
 	if (dump->damaged || !cursor_skip(bytes, header.size))
 		return false;
 	dump->timed = !(header.flags & FLAG_ARCH_TIMESTAMP);
+	dump->machine = header.machine;
+	dump->header_time = header.time;
 	dump->line_skew = header.padding == V8_PADDING ? V8_LINE_SKEW : 0;
 	dump->by_code_index = g_hash_table_new(NULL, NULL);
 	dump->started = true;
 	return true;
+}
+
+static uint64_t distance(uint64_t a, uint64_t b)
+{
+	return MAX(a, b) - MIN(a, b);
+}
+
+// A dump is mapped as it is begun, so a header that is far from that moment shows a time namespace.
+// But some runtimes put the wall time there, and then the first record is far from the header.
+static void find_shift(struct jitdump *dump, uint64_t first_time, uint64_t opened_at)
+{
+	if (opened_at && distance(dump->header_time, opened_at) > NSEC_PER_SEC &&
+	    distance(first_time, dump->header_time) < distance(first_time, opened_at))
+		dump->shift = dump->header_time - opened_at;
+	dump->header_time = 0;
 }
 
 size_t jitdump_parse(struct jitdump *dump, struct jit_functions *functions, struct cursor bytes,
@@ -131,8 +164,11 @@ size_t jitdump_parse(struct jitdump *dump, struct jit_functions *functions, stru
 		return 0;
 	for (struct cursor ahead = bytes;
 	     !dump->damaged && cursor_copy(&ahead, sizeof(header), &header); bytes = ahead) {
-		uint64_t time = dump->timed && clock.convertible ? header.time + clock.lead :
-								   clock.otherwise;
+		if (dump->header_time)
+			find_shift(dump, header.time, clock.opened_at);
+		uint64_t time = dump->timed && clock.convertible ?
+					header.time - dump->shift + clock.lead :
+					clock.otherwise;
 
 		dump->damaged = header.size < sizeof(header);
 		if (dump->damaged || !cursor_slice(&ahead, header.size - sizeof(header), &body))
@@ -143,6 +179,8 @@ size_t jitdump_parse(struct jitdump *dump, struct jit_functions *functions, stru
 			read_move(dump, functions, body, time);
 		else if (header.type == CODE_DEBUG_INFO)
 			read_lines(dump, functions, body);
+		else if (header.type == CODE_UNWINDING_INFO)
+			read_frames(dump, functions, body);
 	}
 	return offered - cursor_left(&bytes);
 }

@@ -2,6 +2,7 @@
 
 // Above every rank: a symbol that states its size is better evidence than a label.
 #define SIZED (UINT64_C(1) << 32)
+#define ALIASED (UINT64_C(1) << 33)
 
 void symbol_table_add(struct range_index *table, const struct symbol *symbol)
 {
@@ -11,6 +12,11 @@ void symbol_table_add(struct range_index *table, const struct symbol *symbol)
 				       .item = symbol->name,
 				       .value = symbol->rank | (symbol->unsized ? 0 : SIZED),
 			       });
+}
+
+bool symbol_has_aliases(const struct range *symbol)
+{
+	return symbol->value & ALIASED;
 }
 
 bool symbol_is_unsized(const struct range *symbol)
@@ -27,9 +33,12 @@ void symbol_table_finish(struct range_index *table)
 	for (size_t i = 0; i < table->count;) {
 		struct range best = table->ranges[i];
 
+		size_t first = i;
+
 		for (i++; i < table->count && table->ranges[i].start == best.start; i++)
 			if (table->ranges[i].value > best.value)
 				best = table->ranges[i];
+		best.value |= i - first > 1 ? ALIASED : 0;
 		if (!symbol_is_unsized(&best))
 			sized_end = MAX(sized_end, best.end);
 		else if (best.start < sized_end)

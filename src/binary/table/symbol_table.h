@@ -15,5 +15,6 @@ struct symbol {
 void symbol_table_add(struct range_index *table, const struct symbol *symbol);
 void symbol_table_finish(struct range_index *table);
 
+bool symbol_has_aliases(const struct range *symbol);
 // Whether the end of a symbol found in a table is only that of the gap in which it lies.
 bool symbol_is_unsized(const struct range *symbol);

@@ -15,10 +15,12 @@ struct job {
 	struct diff_options *options;
 	struct comparison *comparison;
 	VEC(struct source) sources;
+	struct out image; // With --flame-graph.
 };
 
 static void job_clear(struct job *job)
 {
+	out_discard(&job->image);
 	comparison_destroyp(&job->comparison);
 	vec_for_each(source, &job->sources)
 		source_clear(source);
@@ -43,6 +45,7 @@ static struct error *start(struct job *job)
 		return err;
 	profile->callers = options->children || options->flame_graph;
 	profile->inlines = profile->callers;
+	options->reader.filter.in_callers = options->children;
 	profile->lines = sort_order_needs_lines(&comparing.order);
 	job->comparison = comparison_create(&comparing);
 	return NULL;
@@ -96,15 +99,23 @@ static struct error *check_something_is_compared(const struct comparison *compar
 			    "record both sides with the same -e and the same privileges");
 }
 
-static struct error *draw(const char *path, const struct compared *compared)
+static struct error *open_image(struct job *job)
 {
-	struct out out;
-	struct error *err = out_open(path, NULL, &out);
+	const struct diff_options *options = job->options;
+	g_autoptr(GPtrArray) inputs = g_ptr_array_new();
 
-	if (err)
-		return err;
-	compare_flame_graph(&out, compared);
-	return error_wrap(out_close(&out), "%s", path);
+	for (enum side side = 0; side < SIDES; side++)
+		g_ptr_array_extend(inputs, options->paths[side], NULL, NULL);
+	g_ptr_array_add(inputs, NULL);
+	return options->flame_graph ?
+		       out_open(options->flame_graph, (const char **)inputs->pdata, &job->image) :
+		       NULL;
+}
+
+static struct error *draw(struct job *job, const struct compared *compared)
+{
+	compare_flame_graph(&job->image, compared);
+	return error_wrap(out_close(&job->image), "%s", job->options->flame_graph);
 }
 
 static struct error *print(const struct diff_options *options, const struct compared *compared)
@@ -125,12 +136,12 @@ static struct error *print(const struct diff_options *options, const struct comp
 	return out_close(&out);
 }
 
-static struct error *show(const struct job *job)
+static struct error *show(struct job *job)
 {
 	const struct compared compared = { job->comparison, job->sources.items, job->sources.count,
 					   job->options->all_rows };
 	const char *image = job->options->flame_graph;
-	struct error *err = image ? draw(image, &compared) : NULL;
+	struct error *err = image ? draw(job, &compared) : NULL;
 
 	if (!err && g_strcmp0(image, "-") != 0)
 		err = print(job->options, &compared);
@@ -201,8 +212,8 @@ static struct error *add_recordings(struct job *job)
 
 struct error *diff_recordings(struct diff_options *options)
 {
-	AUTO(job_clear) struct job job = { options };
-	struct error *err = start(&job) ?: add_recordings(&job);
+	AUTO(job_clear) struct job job = { options, .image = OUT_MEMORY };
+	struct error *err = start(&job) ?: open_image(&job) ?: add_recordings(&job);
 
 	if (err)
 		return err;

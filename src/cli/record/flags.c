@@ -43,14 +43,6 @@ static struct error *exclude_recorder(void *settings, const char *unused)
 	return add_filter(settings, filter);
 }
 
-static struct error *append_to_list(void *variable, const char *items)
-{
-	g_autofree char *earlier = *(char **)variable;
-
-	*(char **)variable = earlier ? g_strjoin(",", earlier, items, NULL) : g_strdup(items);
-	return NULL;
-}
-
 static struct error *want_stacks(void *variable, const char *unused)
 {
 	struct call_graph *graph = variable;
@@ -82,13 +74,18 @@ static struct error *already_so(void *unused, const char *nothing)
 }
 
 const struct flag record_target_flags[] = {
-	{ "pid", 'p', FLAG_STRING, OPTION(target.pids), "PID,...", "running processes" },
-	{ "tid", 't', FLAG_STRING, OPTION(target.tids), "TID,...", "running threads" },
+	{ "pid", 'p', FLAG_CALL, SETTING(pids), "PID,...", "running processes",
+	  .parse = flags_append },
+	{ "descendants", 0, FLAG_BOOL, OPTION(target.descendants), NULL,
+	  "with -p, also the children that exist already" },
+	{ "tid", 't', FLAG_CALL, SETTING(tids), "TID,...", "running threads",
+	  .parse = flags_append },
 	{ "uid", 'u', FLAG_STRING, OPTION(target.user), "USER", "the running processes of a user" },
 	{ "all-cpus", 'a', FLAG_BOOL, OPTION(all_cpus), NULL, "everything on every CPU" },
-	{ "cpu", 'C', FLAG_STRING, OPTION(cpus), "LIST", "everything on these CPUs, as in 0-3,8" },
+	{ "cpu", 'C', FLAG_CALL, SETTING(cpus), "LIST", "everything on these CPUs, as in 0-3,8",
+	  .parse = flags_append },
 	{ "cgroup", 'G', FLAG_CALL, SETTING(cgroups), "NAME,...", "everything in these cgroups",
-	  .parse = append_to_list },
+	  .parse = flags_append },
 	{ "no-inherit", 'i', FLAG_BOOL, REQUEST(no_inherit), NULL,
 	  "leave out new threads and children" },
 	{ "per-thread", 0, FLAG_BOOL, REQUEST(no_inherit) },
@@ -111,7 +108,7 @@ const struct flag record_event_flags[] = {
 	{ "all-user", 0, FLAG_BOOL, REQUEST(all_user), NULL, "as :u on every event" },
 	{ "all-kernel", 0, FLAG_BOOL, REQUEST(all_kernel), NULL, "as :k on every event" },
 	{ "read", 0, FLAG_CALL, SETTING(read_events), "EVENTS", "counters to read while sampling",
-	  .parse = append_to_list },
+	  .parse = flags_append },
 	{ "counter-read-interval", 0, FLAG_DOUBLE, SETTING(read_interval_ms), "MS",
 	  "how often to read them; default 10" },
 	{ "precise-conflict", 0, FLAG_CALL, REQUEST(precise_conflict), "POLICY",
@@ -173,7 +170,7 @@ const struct flag record_field_flags[] = {
 
 const struct flag record_rule_flags[] = {
 	{ "context", 0, FLAG_CALL, SETTING(contexts), "LIST",
-	  "keep only these contexts, as in user,softirq", .parse = append_to_list },
+	  "keep only these contexts, as in user,softirq", .parse = flags_append },
 	{ "no-irq", 0, FLAG_BOOL, SETTING(no_irq), NULL,
 	  "leave out hardirq, softirq, tasklet and nmi" },
 	{ "exclude-idle", 0, FLAG_BOOL, REQUEST(exclude_idle), NULL,

@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -9,7 +10,7 @@
 
 struct progress_report {
 	const struct record_settings *settings;
-	bool finished;
+	int *recorded;
 };
 
 static void print_notice(void *context, const char *line)
@@ -20,13 +21,15 @@ static void print_notice(void *context, const char *line)
 		cli_notice("%s", line);
 }
 
-static void print_outcome(void *context, const char *path, uint64_t size,
-			  const struct profile *profile)
+static void print_outcome(void *context, const struct finished_file *file)
 {
 	struct progress_report *report = context;
-	g_autofree char *amount = g_format_size(size);
+	const struct profile *profile = file->profile;
+	const char *path = file->path;
+	g_autofree char *amount = g_format_size(file->size);
 
-	report->finished = true;
+	if (report->recorded)
+		*report->recorded = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
 	if (report->settings->quiet || report->settings->no_outcome)
 		return;
 	if (g_str_equal(path, "-"))
@@ -37,7 +40,7 @@ static void print_outcome(void *context, const char *path, uint64_t size,
 	}
 
 	AUTO(view_destroyp) struct view *view = view_create(profile, &(struct view_filter){ 0 });
-	g_autofree char *quality = quality_line(view);
+	g_autofree char *quality = quality_line_without_notices(view);
 	uint64_t samples = 0;
 
 	for (size_t i = 0; i < profile->event_count; i++)
@@ -74,9 +77,9 @@ static struct error *record(struct host *host, const struct record_settings *set
 	return err;
 }
 
-int record_run(struct host *host, struct record_settings *settings, bool *recorded)
+int record_run(struct host *host, struct record_settings *settings, int *recorded)
 {
-	struct progress_report report = { .settings = settings };
+	struct progress_report report = { settings, recorded };
 	struct capture_options options = settings->options;
 	struct signals signals;
 	struct error *err = signals_init(&signals, options.output.rotation.on_signal ? SIGUSR2 : 0);
@@ -91,8 +94,6 @@ int record_run(struct host *host, struct record_settings *settings, bool *record
 		err = record(host, settings, &options, &status);
 		signals_deinit(&signals);
 	}
-	if (recorded)
-		*recorded = report.finished;
 	if (err && err->errnum == EMFILE && !(err->remedy && strstr(err->remedy, "ulimit")))
 		error_advise(err, "raise `ulimit -n`");
 	return err ? cli_fail(err, status ?: EXIT_OWN_FAILURE) : status;

@@ -26,6 +26,9 @@ void record_settings_clear(struct record_settings *settings)
 	g_array_unref(settings->selections);
 	g_ptr_array_unref(settings->filters);
 	g_free(settings->read_events);
+	g_free(settings->pids);
+	g_free(settings->tids);
+	g_free(settings->cpus);
 	g_free(settings->cgroups);
 	g_free(settings->contexts);
 	g_strfreev(settings->command_line);
@@ -106,6 +109,9 @@ struct error *record_settings_complete(struct record_settings *settings, char **
 	settings->command_line = g_strv_builder_end(line);
 
 	options->command = command && command[0] ? command : NULL;
+	options->target.pids = settings->pids;
+	options->target.tids = settings->tids;
+	options->cpus = settings->cpus;
 	options->target.cgroups = settings->cgroups;
 	options->request.selections = (void *)settings->selections->data;
 	options->request.selection_count = settings->selections->len;

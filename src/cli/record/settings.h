@@ -21,7 +21,7 @@ struct record_settings {
 	// As the flags leave them.
 	GArray *selections; // struct event_selection
 	GPtrArray *filters; // Owns theirs.
-	char *read_events, *cgroups, *contexts;
+	char *pids, *tids, *cpus, *cgroups, *read_events, *contexts;
 	char **command_line;
 	struct record_fields fields;
 	bool no_irq, no_context;
@@ -62,5 +62,5 @@ struct error *record_settings_complete(struct record_settings *settings, char **
 				       char **command);
 
 // Explains or records, prints notices, errors and the closing lines, and returns the exit status.
-// `recorded`, if not NULL, tells whether a recording was finished.
-int record_run(struct host *host, struct record_settings *settings, bool *recorded);
+// `recorded`, if not NULL, gets a descriptor of the finished recording, or -1.
+int record_run(struct host *host, struct record_settings *settings, int *recorded);

@@ -30,12 +30,8 @@ static struct error *add_filter(void *variable, const char *value)
 static struct error *add_cgroups(void *variable, const char *value)
 {
 	struct stat_options *options = variable;
-	g_autofree char *earlier = options->cgroups;
-
-	options->cgroups = earlier ? g_strjoin(",", earlier, value, NULL) : g_strdup(value);
-	options->target.cgroups = options->cgroups;
 	options->lists_before_cgroups = options->selections.count;
-	return NULL;
+	return flags_append(&options->cgroups, value);
 }
 
 static struct error *add_contexts(void *variable, const char *value)
@@ -79,8 +75,10 @@ static const struct flag event_flags[] = {
 };
 
 static const struct flag target_flags[] = {
-	{ "pid", 'p', FLAG_STRING, AT(target.pids), "PIDS", "Running processes" },
-	{ "tid", 't', FLAG_STRING, AT(target.tids), "TIDS", "Running threads" },
+	{ "pid", 'p', FLAG_CALL, AT(pids), "PIDS", "Running processes", .parse = flags_append },
+	{ "descendants", 0, FLAG_BOOL, AT(target.descendants), NULL,
+	  "With -p, also the children that exist already" },
+	{ "tid", 't', FLAG_CALL, AT(tids), "TIDS", "Running threads", .parse = flags_append },
 	{ "uid", 'u', FLAG_STRING, AT(target.user), "USER", "The running threads of a user" },
 	{ "all-cpus", 'a', FLAG_BOOL, AT(all_cpus), NULL,
 	  "Everything; the default with no command" },
@@ -316,6 +314,9 @@ struct error *stat_options_parse(int argc, char **argv, struct stat_options *opt
 	if ((err = check_combinations(options)) || (err = choose_scope(options)) ||
 	    (err = choose_parts(options)))
 		return err;
+	options->target.pids = options->pids;
+	options->target.tids = options->tids;
+	options->target.cgroups = options->cgroups;
 	options->events_after_cgroups = options->lists_before_cgroups &&
 					options->lists_before_cgroups < options->selections.count;
 	if (!options->null_run)
@@ -326,5 +327,7 @@ struct error *stat_options_parse(int argc, char **argv, struct stat_options *opt
 void stat_options_deinit(struct stat_options *options)
 {
 	vec_free(&options->selections);
+	g_free(options->pids);
+	g_free(options->tids);
 	g_free(options->cgroups);
 }

@@ -13,7 +13,7 @@ struct stat_options {
 	bool null_run, no_inherit, all_user, all_kernel, scale;
 
 	struct target_request target;
-	char *cgroups;		     // The names of every -G, which `target` borrows.
+	char *pids, *tids, *cgroups; // Of every use of their flags; `target` borrows them.
 	size_t lists_before_cgroups; // How many -e came before the last -G.
 	bool events_after_cgroups;
 	const char *each_cgroup, *cpus;

@@ -36,10 +36,19 @@ struct error *printer_open(struct printer *printer)
 {
 	const struct stat_options *options = printer->options;
 
-	if (to_file(options))
-		printer->out = fopen(options->output, options->append ? "ae" : "we");
-	else // A buffered copy, so that a table is written at once.
-		printer->out = fdopen(fcntl(descriptor_of(options), F_DUPFD_CLOEXEC, 0), "w");
+	int fd = descriptor_of(options);
+
+	if (to_file(options)) {
+		struct error *err = output_file_open(
+			options->output, options->append ? OUTPUT_APPENDED : OUTPUT_RESULT,
+			(const char *const *)options->command, &printer->file);
+
+		if (err)
+			return err;
+		fd = output_file_fd(printer->file);
+	}
+	// A buffered copy, so that a table is written at once.
+	printer->out = fdopen(fcntl(fd, F_DUPFD_CLOEXEC, 0), "w");
 	if (!printer->out)
 		return error_os(errno, "write %s", destination(options));
 	// Scripts written for perf skip these two lines.
@@ -55,6 +64,20 @@ void printer_close(struct printer *printer)
 {
 	if (printer->out)
 		fclose(printer->out);
+	output_file_close(printer->file);
+}
+
+// The file takes its name with the first table, and can be followed from then on.
+static struct error *flush(struct printer *printer)
+{
+	if (fflush(printer->out) || ferror(printer->out))
+		return error_os(errno, "write %s", destination(printer->options));
+	if (!printer->file)
+		return NULL;
+	struct error *err = output_file_publish(printer->file);
+
+	dup3(output_file_fd(printer->file), fileno(printer->out), O_CLOEXEC);
+	return err;
 }
 
 static struct error *print(struct printer *printer, struct run *const *runs, size_t count,
@@ -70,7 +93,7 @@ static struct error *print(struct printer *printer, struct run *const *runs, siz
 		count_table_create(printer->plan, printer->layout, &table_options, runs, count);
 
 	if (options->quiet)
-		return NULL;
+		return flush(printer);
 	style.title = printer->subject->title;
 	style.separator = options->separator;
 	style.group_digits = options->group_digits;
@@ -88,9 +111,7 @@ static struct error *print(struct printer *printer, struct run *const *runs, siz
 	printer->rows_since_header += table->rows.count;
 	if (printer->rows_since_header >= ROWS_PER_HEADER)
 		printer->rows_since_header = 0;
-	if (fflush(printer->out) || ferror(printer->out))
-		return error_os(errno, "write %s", destination(options));
-	return NULL;
+	return flush(printer);
 }
 
 struct error *printer_runs(struct printer *printer, struct run *const *runs, size_t count)
@@ -98,7 +119,7 @@ struct error *printer_runs(struct printer *printer, struct run *const *runs, siz
 	const struct stat_options *options = printer->options;
 
 	if (options->interval_ms && !options->summary)
-		return NULL;
+		return flush(printer);
 	return print(printer, runs, count,
 		     (struct counts_style){ .is_summary =
 						    options->interval_ms && options->csv_summary });

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "base/output_file.h"
 #include "cli/stat/subject.h"
 
 struct printer {
@@ -11,6 +12,7 @@ struct printer {
 	const struct plan *plan;
 	const struct layout *layout;
 
+	struct output_file *file; // With -o FILE.
 	FILE *out;
 	size_t rows_since_header;
 };

@@ -44,12 +44,11 @@ enum format format_of_path(const char *path)
 
 struct error *export_load(struct reader *reader, struct reader_flags *reading, enum format format)
 {
-	struct error *err = reader_open(reader, reading, reading->input);
 
 	reading->profile.callers = reading->profile.inlines = format != FORMAT_COUNTERS_CSV;
 	reading->profile.lines = kinds[format].lines;
 	reading->profile.keep_samples = kinds[format].samples;
-	return err ? err : reader_load(reader, reading);
+	return reader_load(reader, reading);
 }
 
 // "cycles" also names "cycles:u", unless an event has just that name.
@@ -140,10 +139,10 @@ static char *default_title(const struct recording *recording)
 	return g_strjoinv(" ", words);
 }
 
-static struct error *open_output(const struct recording *recording,
-				 const struct export_flags *flags, struct out *ret)
+struct error *export_open(const struct export_flags *flags, const char *const *inputs,
+			  struct out *ret)
 {
-	struct error *err = out_open(flags->output, (const char *[]){ recording->path, NULL }, ret);
+	struct error *err = out_open(flags->output, inputs, ret);
 
 	if (!err && kinds[flags->format].binary && isatty(ret->fd))
 		return error_advise(error_misuse("%s is binary, and the output is a terminal",
@@ -152,21 +151,20 @@ static struct error *open_output(const struct recording *recording,
 	return err;
 }
 
-struct error *export_write(const struct view *view, const struct export_flags *flags)
+struct error *export_write(const struct view *view, const struct export_flags *flags,
+			   struct out *out)
 {
 	const struct recording *recording = view->profile->recording;
 	g_autofree bool *chosen = g_new0(bool, view->profile->event_count);
 	g_autofree char *command = default_title(recording);
 	g_autofree char *title = text_clean(flags->title ? flags->title : command);
-	AUTO(out_discard) struct out out = OUT_MEMORY;
-	struct error *err;
+	struct error *err = choose_events(view, flags, chosen);
 
-	if ((err = choose_events(view, flags, chosen)) ||
-	    (err = open_output(recording, flags, &out)))
+	if (err)
 		return err;
 	kinds[flags->format].write(
-		&out, &(struct export_request){ view, chosen, title, flags->by_period });
-	err = out_close(&out);
+		out, &(struct export_request){ view, chosen, title, flags->by_period });
+	err = out_close(out);
 	if (!err && !flags->quiet) {
 		g_autofree char *why_empty = emptiness(view, flags->format, chosen);
 		g_autofree char *quality = quality_line(view);

@@ -29,7 +29,11 @@ struct export_flags {
 // The format that a file's suffix stands for, or FORMAT_COUNT.
 enum format format_of_path(const char *path);
 
-// Reads what the format needs of the recording.
+// Before the work, so that a refusal comes at once. `inputs` is as for output_file_open().
+struct error *export_open(const struct export_flags *flags, const char *const *inputs,
+			  struct out *ret);
+// Reads what the format needs of the reader's recording.
 struct error *export_load(struct reader *reader, struct reader_flags *reading, enum format format);
-// Says on standard error what the output leaves out, and the quality line.
-struct error *export_write(const struct view *view, const struct export_flags *flags);
+// Closes `out`, and says on standard error what it leaves out, and the quality line.
+struct error *export_write(const struct view *view, const struct export_flags *flags,
+			   struct out *out);

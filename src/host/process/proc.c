@@ -4,6 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/macros.h"
 
 static int compare_pids(const void *a, const void *b)
 {
@@ -69,6 +72,25 @@ bool proc_task(pid_t tid, struct proc_task *ret)
 	};
 	comm[strlen(comm) - 1] = '\0';
 	g_strlcpy(ret->comm, comm, sizeof(ret->comm));
+	return true;
+}
+
+bool proc_cpu_time(pid_t pid, pid_t tid, struct cpu_time *ret)
+{
+	enum {
+		USER_TIME = 11,
+		SYSTEM_TIME
+	}; // Counted from the field after the name.
+	g_autofree char *name = tid ? g_strdup_printf("task/%d/stat", tid) : g_strdup("stat");
+	g_autofree char *text = read_task_file(pid, name);
+	const char *name_end = text ? g_strrstr(text, ") ") : NULL;
+	g_auto(GStrv) fields = g_strsplit(name_end ? name_end + 2 : "", " ", -1);
+	uint64_t tick = NSEC_PER_SEC / (uint64_t)sysconf(_SC_CLK_TCK);
+
+	if (g_strv_length(fields) <= SYSTEM_TIME)
+		return false;
+	*ret = (struct cpu_time){ strtoull(fields[USER_TIME], NULL, 10) * tick,
+				  strtoull(fields[SYSTEM_TIME], NULL, 10) * tick };
 	return true;
 }
 

@@ -27,5 +27,12 @@ GArray *proc_threads(pid_t pid);
 // False if there is no such thread.
 bool proc_task(pid_t tid, struct proc_task *ret);
 
+struct cpu_time {
+	uint64_t user_ns, system_ns;
+};
+
+// Of one thread, or for a `tid` of 0 of all that the process has ever had. False if it is gone.
+bool proc_cpu_time(pid_t pid, pid_t tid, struct cpu_time *ret);
+
 // False, with errno set, if the mappings cannot be read.
 bool proc_mappings(pid_t tid, void (*visit)(const struct proc_mapping *, void *), void *context);

@@ -72,6 +72,47 @@ static struct error *add_user(GArray *threads, const char *name)
 	return threads->len ? NULL : error_new("user %s runs no process", name);
 }
 
+// Our own process is among them where the target is our shell, and is passed over with its own.
+static void find_descendants(const GArray *threads, struct target *target)
+{
+	g_autoptr(GHashTable) children =
+		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+	g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);
+	g_autoptr(GArray) pids = proc_processes();
+	VEC(pid_t) parents = { 0 };
+	struct proc_task task;
+
+	for (size_t i = 0; i < threads->len; i++) {
+		pid_t pid = g_array_index(threads, struct target_thread, i).pid;
+
+		if (g_hash_table_add(named, GINT_TO_POINTER(pid)))
+			vec_push(&parents, pid);
+	}
+	for (size_t i = 0; i < pids->len; i++) {
+		pid_t pid = g_array_index(pids, pid_t, i);
+
+		if (pid == getpid() || g_hash_table_contains(named, GINT_TO_POINTER(pid)) ||
+		    !proc_task(pid, &task))
+			continue;
+		void *parent = GINT_TO_POINTER(task.parent);
+
+		if (!g_hash_table_contains(children, parent))
+			g_hash_table_insert(children, parent,
+					    g_array_new(false, false, sizeof(pid)));
+		g_array_append_val(g_hash_table_lookup(children, parent), pid);
+	}
+	for (size_t i = 0; i < parents.count; i++) {
+		const GArray *own =
+			g_hash_table_lookup(children, GINT_TO_POINTER(parents.items[i]));
+
+		for (size_t j = 0; own && j < own->len; j++) {
+			vec_push(&parents, g_array_index(own, pid_t, j));
+			vec_push(&target->left_out, g_array_index(own, pid_t, j));
+		}
+	}
+	vec_free(&parents);
+}
+
 static int compare_threads(const void *left, const void *right)
 {
 	const struct target_thread *a = left, *b = right;
@@ -100,10 +141,17 @@ static struct error *resolve_threads(const struct target_request *request, struc
 	if (!!request->pids + !!request->tids + !!request->user > 1)
 		return error_advise(error_new("-p, -t and -u exclude each other"),
 				    "give one of them");
+	if (request->descendants && !request->pids)
+		return error_advise(error_misuse("--descendants needs -p"),
+				    "name the parent with -p; a command's children are always in");
 	if (request->user)
 		err = add_user(threads, request->user);
 	else if (request->pids || request->tids)
 		err = add_listed(threads, request->pids ?: request->tids, request->pids);
+	if (!err && request->pids)
+		find_descendants(threads, target);
+	while (request->descendants && target->left_out.count)
+		add_process(threads, target->left_out.items[--target->left_out.count]);
 	sort_distinct(threads);
 	target->threads = g_array_steal(threads, &target->thread_count);
 	target->whole_processes = !request->tids;
@@ -221,6 +269,7 @@ void target_deinit(struct target *target)
 	}
 	g_free(target->cgroups);
 	g_free(target->threads);
+	vec_free(&target->left_out);
 	*target = (struct target){ 0 };
 }
 

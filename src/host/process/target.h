@@ -6,12 +6,14 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "base/vec.h"
 
 // Each is the flag's argument as typed, or NULL.
 struct target_request {
 	const char *pids, *tids; // Comma-separated numbers.
 	const char *user;	 // A name or a number.
 	const char *cgroups;	 // Comma-separated paths below the cgroup mount; may be empty.
+	bool descendants;	 // With `pids`: also their children, and so on.
 };
 
 struct target_thread {
@@ -28,6 +30,7 @@ struct target {
 	size_t thread_count;
 	struct target_cgroup *cgroups; // In the order given.
 	size_t cgroup_count;
+	VEC(pid_t) left_out;  // The descendants of -p, unless they were asked for.
 	bool whole_processes; // False for -t, which names single threads.
 };
 

@@ -106,6 +106,14 @@ struct error *workload_start(struct workload *workload)
 		return NULL;
 
 	struct error *err = error_os(cause, "run %s", workload->name);
+	g_autofree char *found = g_find_program_in_path(workload->name);
+
+	if (cause == ENOENT && found)
+		return error_advise(
+			err,
+			"%s is there, but not the interpreter that it names; see its #! "
+			"line and that line's ending, or `readelf -l` for a binary",
+			found);
 	if (cause == ENOENT)
 		return error_advise(
 			err, "check the name; a program outside PATH needs its path, as in ./app");

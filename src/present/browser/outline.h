@@ -2,7 +2,7 @@
 // remembered by name, so it stays open when the table is built anew.
 #pragma once
 
-#include "query/call_tree.h"
+#include "query/row_tree.h"
 
 enum fold {
 	FOLD_NONE,

@@ -44,7 +44,7 @@ static void restore_and_crash(int signal)
 {
 	// Not async-signal-safe, but the process is lost anyway, and the terminal need not be.
 	endwin();
-	raise(signal);
+	signals_die(signal);
 }
 
 static void on_crash(void (*handler)(int))
@@ -96,7 +96,7 @@ static struct error *take_terminal(struct screen *screen)
 struct error *screen_open(struct screen **ret)
 {
 	struct signals signals;
-	struct error *err = signals_init(&signals, SIGQUIT);
+	struct error *err = signals_init(&signals, 0);
 
 	if (err)
 		return err;
@@ -115,6 +115,7 @@ void screen_close(struct screen *screen)
 		endwin();
 		delscreen(screen->terminal);
 		on_crash(SIG_DFL);
+		signals_set_handlers();
 	}
 	if (screen->keyboard)
 		fclose(screen->keyboard);

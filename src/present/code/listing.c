@@ -16,6 +16,7 @@ struct lister {
 	int64_t recorded_at;
 	struct source_files *sources;
 	GHashTable *doubted_files;
+	const char *name;
 };
 
 double listing_percent(const struct listing_options *options, struct amount part,
@@ -145,6 +146,9 @@ static void add_instruction(struct lister *l, const struct code_row *row)
 			append_bytes(text, row);
 		g_string_append_printf(text, "%-6s %s", row->mnemonic, row->operands);
 		append_target(text, l->listing->annotation, row);
+	} else {
+		g_string_append_printf(text, "%s+0x%" PRIx64, l->name,
+				       row->address - l->listing->annotation->address);
 	}
 	add_line(l,
 		 (struct listing_line){ LINE_INSTRUCTION, .amount = row->hits.amount,
@@ -214,6 +218,7 @@ struct listing *listing_of(const struct view *view, uint32_t event,
 	listing->notes = g_ptr_array_new_with_free_func(g_free);
 	listing->annotation = annotation_create(view->profile, function, options->syntax);
 	note_exactness(&l);
+	l.name = profile_function_of(view->profile, function->frame)->plain_name;
 	if (listing->annotation->why_no_code)
 		add_note(&l, "Only the sampled addresses: %s.", listing->annotation->why_no_code);
 	else if (listing->annotation->from_memory)

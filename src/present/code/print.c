@@ -33,9 +33,10 @@ struct printer {
 // and parts and copies such as "name.cold" and "name.constprop.0".
 static bool is_wanted(const struct profile *profile, uint32_t frame, const char *symbol)
 {
-	const char *name = profile_function_of(profile, frame)->name;
+	const struct profile_function *function = profile_function_of(profile, frame);
+	const char *name = function->plain_name;
 
-	if (!symbol || g_str_equal(name, symbol))
+	if (!symbol || g_str_equal(name, symbol) || g_str_equal(function->name, symbol))
 		return true;
 	if (!g_str_has_prefix(name, symbol))
 		return false;

@@ -1,4 +1,6 @@
 // Time that the samples do not stand for.
+#include <inttypes.h>
+
 #include "present/quality/findings.h"
 
 #define NOTABLE_UNCOVERED 10.0
@@ -13,54 +15,85 @@ static uint64_t clock_covers(const struct event_quality *quality)
 	       quality->throttled_ns;
 }
 
-static void find_uncovered_time(struct findings *findings)
+static bool is_user_only(const struct profile *profile)
+{
+	for (size_t i = 0; i < profile->event_count; i++) {
+		if (!profile->events[i].attr->exclude_kernel &&
+		    !event_is_dummy(profile->events[i].attr))
+			return false;
+	}
+	return true;
+}
+
+static void find_unsampled_cpu_time(struct findings *findings)
 {
 	const struct note_run *run = &findings->notes->run;
-	uint64_t on_cpu = run->user_ns + run->system_ns, visible = on_cpu;
-	bool user_only = true;
+	uint64_t on_cpu = run->user_ns + run->system_ns;
+	bool user_only = is_user_only(findings->profile);
+	uint64_t visible = user_only ? run->user_ns : on_cpu;
+	bool denied = findings->notes->settings.flags & NOTE_USER_LEVEL_ONLY;
 
-	for (size_t i = 0; i < findings->profile->event_count; i++) {
-		const struct perf_event_attr *attr = findings->profile->events[i].attr;
-
-		user_only &= attr->exclude_kernel || event_is_dummy(attr);
-	}
-	if (!on_cpu)
+	if (user_only && percent_of(run->system_ns, on_cpu) >= NOTABLE_UNCOVERED &&
+	    on_cpu >= LEAST_TELLING_NS)
+		findings_add(findings, FINDING_DOUBT, percent_of(run->system_ns, on_cpu),
+			     "samples miss %s of the CPU time (%.3g s in the kernel, which was not "
+			     "sampled; %s)",
+			     share_text(run->system_ns, on_cpu).text, seconds(run->system_ns),
+			     denied ? "record as root or set kernel.perf_event_paranoid to 1" :
+				      "leave out :u");
+	if (!findings->clock || findings->clock->attr->exclude_user || visible < LEAST_TELLING_NS)
 		return;
-	if (user_only) {
-		visible = run->user_ns;
-		if (percent_of(run->system_ns, on_cpu) >= NOTABLE_UNCOVERED &&
-		    on_cpu >= LEAST_TELLING_NS)
-			findings_add(
-				findings, FINDING_DOUBT, percent_of(run->system_ns, on_cpu),
-				"samples miss %s of the CPU time (%.3g s in the kernel, which was not "
-				"sampled; %s)",
-				share_text(run->system_ns, on_cpu).text, seconds(run->system_ns),
-				findings->notes->settings.flags & NOTE_USER_LEVEL_ONLY ?
-					"record as root or set kernel.perf_event_paranoid to 1" :
-					"leave out :u");
-	}
-	if (findings->clock && !findings->clock->attr->exclude_user &&
-	    visible >= LEAST_TELLING_NS) {
-		uint64_t missed = visible - MIN(visible, clock_covers(&findings->clock->quality));
+	uint64_t missed = visible - MIN(visible, clock_covers(&findings->clock->quality));
 
-		if (percent_of(missed, on_cpu) >= NOTABLE_UNCOVERED)
-			findings_add(
-				findings, FINDING_DOUBT, percent_of(missed, on_cpu),
-				"samples miss about %s of the CPU time (%.3g s, as when short tasks end "
-				"before their next sample; raise -F or record with -a)",
-				share_text(missed, on_cpu).text, seconds(missed));
-	}
+	if (percent_of(missed, on_cpu) >= NOTABLE_UNCOVERED && missed >= LEAST_TELLING_NS)
+		findings_add(
+			findings, FINDING_DOUBT, percent_of(missed, on_cpu),
+			"samples miss about %s of the CPU time (%.3g s, as when short tasks end "
+			"before their next sample; raise -F%s)",
+			share_text(missed, on_cpu).text, seconds(missed),
+			denied ? "" : " or record with -a");
+}
+
+static void find_waiting(struct findings *findings)
+{
+	const struct note_run *run = &findings->notes->run;
+	// The samples also hold children that no account of ours has: new ones, and unreaped ones.
+	uint64_t on_cpu = MAX(run->user_ns + run->system_ns,
+			      findings->clock ? clock_covers(&findings->clock->quality) : 0);
 	uint64_t waited = run->wall_ns - MIN(run->wall_ns, on_cpu);
 
 	if (percent_of(waited, run->wall_ns) >= NOTABLE_WAITING && waited >= LEAST_TELLING_NS)
 		findings_add(
 			findings, FINDING_DOUBT, percent_of(waited, run->wall_ns),
-			"samples miss %s of the wall time (%.3g s asleep or queued for a CPU; see where with "
-			"-g -e sched:sched_switch)",
-			share_text(waited, run->wall_ns).text, seconds(waited));
+			"samples miss %s of the wall time (%.3g s asleep or queued for a CPU; %s)",
+			share_text(waited, run->wall_ns).text, seconds(waited),
+			findings->notes->settings.flags & NOTE_USER_LEVEL_ONLY ?
+				"--switch-events records when" :
+				"see where with -g -e sched:sched_switch");
+}
+
+static void find_descendants(struct findings *findings)
+{
+	const struct note_run *run = &findings->notes->run;
+	uint64_t all = run->descendants_ns + run->user_ns + run->system_ns;
+
+	// Even idle ones are a loss: the user most likely meant them.
+	if (run->descendants)
+		findings_add(findings, FINDING_LOSS, percent_of(run->descendants_ns, all),
+			     "%" PRIu64
+			     " running child process%s left out (%.3g s of CPU time; add "
+			     "--descendants)",
+			     run->descendants, run->descendants == 1 ? "" : "es",
+			     seconds(run->descendants_ns));
 }
 
 void check_coverage(struct findings *findings)
 {
-	find_uncovered_time(findings);
+	const struct note_run *run = &findings->notes->run;
+
+	find_descendants(findings);
+	if (!run->has_cpu_times && !run->user_ns && !run->system_ns)
+		return;
+	find_unsampled_cpu_time(findings);
+	find_waiting(findings);
 }

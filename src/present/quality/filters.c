@@ -7,7 +7,9 @@ static void find_removals(struct findings *findings)
 	// In the branch modes the view counts branches, not samples.
 	uint64_t viewed = findings->kept + VIEW_SUM(findings, removed_by_context.samples) +
 			  VIEW_SUM(findings, removed_idle.samples) +
+			  VIEW_SUM(findings, removed_interrupts.samples) +
 			  VIEW_SUM(findings, removed_by_name.samples);
+	uint64_t of_comms = VIEW_SUM(findings, interrupts_of_comms);
 	uint64_t whole = MAX(viewed, findings->samples);
 	g_autofree char *threshold = short_number(profile->where_threshold);
 	g_autofree char *test = profile->options.where ?
@@ -27,7 +29,13 @@ static void find_removals(struct findings *findings)
 			   whole, "left out as idle", "");
 	findings_add_share(findings, FINDING_CHOICE, VIEW_SUM(findings, removed_by_context.samples),
 			   whole, "left out by context", "");
-	findings_add_share(findings, FINDING_CHOICE, VIEW_SUM(findings, removed_by_name.samples),
+	findings_add_share(findings, FINDING_CHOICE,
+			   VIEW_SUM(findings, removed_interrupts.samples) + of_comms, whole,
+			   "left out as interrupts",
+			   "--irq-in-task bills them to the task that they hit");
+	findings_add_share(findings, FINDING_CHOICE,
+			   VIEW_SUM(findings, removed_by_name.samples) -
+				   VIEW_SUM(findings, only_in_callers.samples) - of_comms,
 			   whole, "left out by name or precision", "");
 }
 

@@ -14,8 +14,8 @@ static void find_losses(struct findings *findings)
 
 	findings_add_share(
 		findings, FINDING_LOSS, counted - skipped, findings->taken + counted, "lost",
-		findings->notes->settings.flags & NOTE_USER_LEVEL_ONLY ?
-			"the recorder's buffers were full; raise -m, lower -F or record as root" :
+		findings->notes->settings.flags & NOTE_LARGEST_RINGS ?
+			"the recorder's buffers were full; lower -F, or raise `ulimit -l`" :
 			"the recorder's buffers were full; raise -m or lower -F");
 	findings_add_share(
 		findings, FINDING_LOSS, skipped, findings->taken + counted, "lost",

@@ -24,24 +24,65 @@ static void find_skid(struct findings *findings)
 			   "skidded across the kernel boundary", fate->str);
 }
 
-static const char *why_cut(const struct findings *findings)
+static const char *why_copy_ended(const struct findings *findings)
 {
-	if (findings->notes->settings.flags & NOTE_UNWOUND)
-		return "deeper than the stack copy, or in code without unwind tables; try "
-		       "--call-graph dwarf,65528";
+	uint64_t flags = findings->notes->settings.flags;
+
+	if (!(flags & NOTE_UNWOUND))
+		return "deeper than the stack copy; record with cleanperf -g";
+	if (flags & NOTE_LARGEST_STACK_COPY)
+		return "deeper than the largest stack copy; build with -fno-omit-frame-pointer";
+	if (flags & NOTE_RINGS_LIMIT_COPY)
+		return flags & NOTE_LARGEST_RINGS ?
+			       "deeper than the stack copy that this user's rings can hold; raise `ulimit -l`" :
+			       "deeper than the stack copy that these rings can hold; raise -m";
+	return "deeper than the stack copy; try --call-graph dwarf,65528";
+}
+
+static bool has_stack_copies(const struct findings *findings)
+{
 	for (size_t i = 0; i < findings->profile->event_count; i++) {
 		if (findings->profile->events[i].attr->sample_type & PERF_SAMPLE_STACK_USER)
-			return "deeper than the stack copy, or in code that is not on this machine; "
-			       "record with cleanperf -g";
+			return true;
 	}
-	return "at kernel.perf_event_max_stack frames; raise that, or record with cleanperf -g";
+	return findings->notes->settings.flags & NOTE_UNWOUND;
+}
+
+// The share of all causes, and the greatest of them.
+static void find_cut_stacks(struct findings *findings)
+{
+	const char *causes[CUT_CAUSE_COUNT] = {
+		[CUT_BY_COPY] = why_copy_ended(findings),
+		[CUT_IN_GENERATED_CODE] = "in generated code that keeps no frame pointer; a JVM "
+					  "does with -XX:+PreserveFramePointer",
+		[CUT_WITHOUT_BINARY] = findings->notes->settings.flags & NOTE_UNWOUND ?
+					       "in code that could not be read" :
+					       "in code that is not on this machine; give --symfs",
+		[CUT_WITHOUT_RULE] = "in code whose unwind tables are missing or wrong",
+	};
+	uint64_t cut = QUALITY_SUM(findings, truncated_stacks), most = cut;
+	const char *why =
+		has_stack_copies(findings) ?
+			"too deep, or on a stack that was not copied" :
+			"at kernel.perf_event_max_stack frames; raise that, or record with cleanperf -g";
+
+	for (enum cut_cause cause = 0; cause < CUT_CAUSE_COUNT; cause++)
+		most -= MIN(most, QUALITY_SUM(findings, cut_by[cause]));
+	for (enum cut_cause cause = 0; cause < CUT_CAUSE_COUNT; cause++) {
+		if (QUALITY_SUM(findings, cut_by[cause]) > most) {
+			most = QUALITY_SUM(findings, cut_by[cause]);
+			why = causes[cause];
+		}
+	}
+	g_autofree char *text = g_strconcat(most < cut ? "mostly " : "", why, NULL);
+
+	findings_add_share(findings, FINDING_DOUBT, cut, findings->samples, "of stacks cut", text);
 }
 
 static void find_stacks(struct findings *findings)
 {
 	if (!(findings->notes->settings.flags & NOTE_CHAINS_FOR_CONTEXT))
-		findings_add_share(findings, FINDING_DOUBT, QUALITY_SUM(findings, truncated_stacks),
-				   findings->samples, "of stacks cut", why_cut(findings));
+		find_cut_stacks(findings);
 	findings_add_share(findings, FINDING_DOUBT, QUALITY_SUM(findings, shortened_stacks),
 			   findings->taken, "of stacks shortened",
 			   "the recorder fell behind; lower -F");

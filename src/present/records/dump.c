@@ -21,7 +21,7 @@ static void dump_read_values(struct out *out, const struct perf_event_attr *attr
 
 static void dump_stacks(struct out *out, uint64_t type, const struct perf_sample *sample)
 {
-	if (type & PERF_SAMPLE_CALLCHAIN)
+	if (type & PERF_SAMPLE_CALLCHAIN || sample->chain_count)
 		out_printf(out, "... FP chain: nr:%zu\n", sample->chain_count);
 	for (size_t i = 0; i < sample->chain_count; i++)
 		out_printf(out, "..... %2zu: %016" PRIx64 "\n", i, sample->chain[i]);

@@ -14,7 +14,7 @@ static void print_symbol_before(struct out *out, const struct profile *profile, 
 		out_text(out, "[unknown]");
 		return;
 	}
-	out_text(out, function->name);
+	out_text(out, function->plain_name);
 	if (offset && function->naming != NAMED_BY_US) {
 		out_text(out, "+0x");
 		out_hex(out,

@@ -48,7 +48,8 @@ static json_t *quality_object(const struct event_quality *quality, const struct 
 		{ "shortened_stacks", quality->shortened_stacks },
 		{ "reconciled", quality->reconciled },
 		{ "removed_by_recorder", quality->removed_by_recorder },
-		{ "removed_by_selection", quality->unselected },
+		{ "removed_by_selection",
+		  quality->unselected + viewed->removed_interrupts.samples },
 		{ "removed_by_context", viewed->removed_by_context.samples },
 		{ "removed_idle", viewed->removed_idle.samples },
 		{ "removed_by_name", viewed->removed_by_name.samples },
@@ -60,8 +61,17 @@ static json_t *quality_object(const struct event_quality *quality, const struct 
 	return object;
 }
 
-static void add_key(json_t *object, const struct sort_key *key, struct key_value value)
+static void add_key(json_t *object, const struct profile *profile, const struct sort_key *key,
+		    struct key_value value)
 {
+	const char *plain = key_value_plain(profile, key, value).text;
+
+	if (plain != value.text) {
+		g_autofree char *member = g_strconcat("distinct_", key->name, NULL);
+
+		json_object_set_new(object, member, json_string(value.text));
+		value.text = plain;
+	}
 	if (key->style == STYLE_NUMBER || key->style == STYLE_CPU || key->style == STYLE_THREAD) {
 		json_object_set_new(object, key->name, json_integer((json_int_t)value.number));
 	} else {
@@ -81,7 +91,8 @@ static json_t *row_object(const struct table *table, const struct row *row)
 	json_t *object = json_object();
 
 	for (size_t key = 0; key < table->options.order.count; key++)
-		add_key(object, table->options.order.keys[key], table_value(table, row, key));
+		add_key(object, profile, table->options.order.keys[key],
+			table_value(table, row, key));
 	json_object_update_new(object, amount_object(row->self));
 	json_object_set_new(object, "children_period", count(row->children.period));
 	json_object_set_new(object, "children_samples", count(row->children.samples));

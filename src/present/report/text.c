@@ -8,6 +8,7 @@
 #include "present/summary.h"
 
 #define COMMENT "# "
+#define NODES_WORTH_THREADS 4096
 
 // Rows with trees are drawn on all cores, and written in order.
 struct forest {
@@ -68,7 +69,7 @@ static bool write_event_heading(struct out *out, const struct table *table,
 	comment(out, format, "%s: %" PRIu64 " of event '%s'", nouns[mode].samples,
 		table->total.samples, event->name);
 	if (!contexts)
-		return false;
+		return table->rows.count;
 	if (nouns[mode].period || profile->options.by_cycles)
 		comment(out, format, "%s: %" PRIu64,
 			nouns[mode].period ? nouns[mode].period : "Total cycles",
@@ -127,9 +128,11 @@ static bool commit_tree(void *context, size_t row, unsigned int worker)
 
 static void write_trees(struct out *out, const struct columns *columns, size_t row_count)
 {
-	unsigned int threads =
-		parallel_thread_count(columns->table->view->profile->options.threads);
 	struct forest forest = { out, columns, table_members(columns->table, row_count) };
+	unsigned int threads =
+		forest.members.stacks.nodes.count < NODES_WORTH_THREADS ?
+			1 :
+			parallel_thread_count(columns->table->view->profile->options.threads);
 
 	for (unsigned int i = 0; i < threads; i++)
 		forest.drafts[i] = OUT_MEMORY;
@@ -137,6 +140,12 @@ static void write_trees(struct out *out, const struct columns *columns, size_t r
 		&(struct parallel_job){ row_count, threads, &forest, draft_tree, commit_tree });
 	for (unsigned int i = 0; i < threads; i++)
 		out_discard(&forest.drafts[i]);
+	if (columns->table->options.children && !columns->format->quiet &&
+	    forest.members.deepest > tree_most_levels(&forest.members))
+		comment(out, columns->format,
+			"Trees stop after %zu levels, and go on under the rows of their last "
+			"functions; -S FUNCTION shows a whole one",
+			tree_most_levels(&forest.members));
 	row_members_clear(&forest.members);
 }
 

@@ -6,6 +6,8 @@
 
 #define MARGIN "            "
 #define NARROWEST_LABEL 24
+#define FEWEST_LEVELS 127 // All that perf shows.
+#define LEVELS_OF_ALL_TREES (1 << 17)
 
 struct drawing {
 	struct out *out;
@@ -186,15 +188,21 @@ bool row_has_tree(const struct columns *columns, const struct row *row)
 	       row->children.period >= least_period(columns);
 }
 
+// With children each frame of a stack has a row, so whole trees would grow with the depth squared.
+size_t tree_most_levels(const struct row_members *members)
+{
+	return MAX(FEWEST_LEVELS, LEVELS_OF_ALL_TREES / members->count);
+}
+
 void tree_text(struct out *out, const struct columns *columns, const struct row_members *members,
 	       size_t row)
 {
 	const struct tree_format *format = &columns->format->tree;
 	AUTO(call_tree_clear)
-	struct call_tree tree =
-		call_tree_of_row(columns->table, members, row,
-				 &(struct row_tree_options){ format->direction, format->by_address,
-							     least_period(columns) });
+	struct call_tree tree = call_tree_of_row(
+		columns->table, members, row,
+		&(struct row_tree_options){ format->direction, format->by_address,
+					    least_period(columns), tree_most_levels(members) });
 	g_autoptr(GString) margin = g_string_new(MARGIN);
 	struct drawing drawing = { out, columns, format, tree.nodes.items, margin };
 

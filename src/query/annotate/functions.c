@@ -68,9 +68,8 @@ struct sampled_functions sampled_functions_of(const struct view *view, uint32_t 
 	struct sampled_functions all = { 0 };
 	SET(struct range) ranges = { 0 };
 
-	view_for_each(entry, view) {
-		if (entry.event != event)
-			continue;
+	view_for_each_of(entry, view, event)
+	{
 		if (!profile->frames.items[entry.leaf].size) {
 			amount_add(&all.outside, entry.amount);
 			continue;
@@ -104,12 +103,12 @@ struct sampled_function sampled_function_at(const struct view *view, uint32_t ev
 
 	while (profile_function_of(profile, function.frame)->inlined)
 		function.frame++;
-	view_for_each(entry, view) {
+	view_for_each_of(entry, view, event)
+	{
 		struct range_key key = range_of(profile, entry.leaf);
 		bool has_range = profile->frames.items[entry.leaf].size;
 
-		if (entry.event == event && (has_range ? !memcmp(&key, &wanted, sizeof(key)) :
-							 entry.leaf == function.frame))
+		if (has_range ? !memcmp(&key, &wanted, sizeof(key)) : entry.leaf == function.frame)
 			add_entry(&function, profile, &entry);
 	}
 	merge_spots(&function);

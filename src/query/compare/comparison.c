@@ -8,6 +8,7 @@ static void free_row(void *element)
 
 	g_strfreev(row->values);
 	g_free(row->dso);
+	g_free(row->linker_name);
 	g_free(row);
 }
 
@@ -24,7 +25,8 @@ void comparison_destroy(struct comparison *comparison)
 	vec_for_each(event, &comparison->events) {
 		g_free(event->name);
 		g_free(event->identity);
-		g_hash_table_unref(event->row_by_values);
+		g_hash_table_unref(event->row_by_identity);
+		g_hash_table_unref(event->row_by_plain_values);
 		g_ptr_array_unref(event->rows);
 		paths_clear(&event->paths);
 	}
@@ -57,15 +59,18 @@ static struct compared_event *find_event(struct comparison *comparison, GHashTab
 	g_hash_table_replace(seen, plain, GUINT_TO_POINTER(occurrence + 1));
 	if (g_hash_table_lookup_extended(indexes, identity, NULL, &index))
 		return &comparison->events.items[GPOINTER_TO_SIZE(index)];
-	vec_push(&comparison->events, (struct compared_event){
-					      .name = g_strdup(described->name),
-					      .is_clock = event_counts_time(described->attr),
-					      .noise.drift = comparison->options.drift,
-					      .rows = g_ptr_array_new_with_free_func(free_row),
-					      .identity = TAKE(identity),
-					      .row_by_values = g_hash_table_new_full(
-						      g_str_hash, g_str_equal, g_free, NULL),
-				      });
+	vec_push(&comparison->events,
+		 (struct compared_event){
+			 .name = g_strdup(described->name),
+			 .is_clock = event_counts_time(described->attr),
+			 .noise.drift = comparison->options.drift,
+			 .rows = g_ptr_array_new_with_free_func(free_row),
+			 .identity = TAKE(identity),
+			 .row_by_identity =
+				 g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+			 .row_by_plain_values =
+				 g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+		 });
 	return vec_last(&comparison->events);
 }
 
@@ -83,26 +88,89 @@ static char *dso_beside(const struct table *table, const struct row *row)
 	return has_symbol ? g_strdup(profile_dso_of(table->view->profile, row->frame)->name) : NULL;
 }
 
+static char **values_of(const struct table *table, const struct row *row, bool plain)
+{
+	const struct sort_order *order = &table->options.order;
+	char **values = g_new0(char *, order->count + 1);
+
+	for (size_t i = 0; i < order->count; i++) {
+		struct key_value value = table_value(table, row, i);
+
+		values[i] = key_value_text(
+			order->keys[i],
+			plain ? key_value_plain(table->view->profile, order->keys[i], value) :
+				value);
+	}
+	return values;
+}
+
+static const char *linker_name_of(const struct table *table, const struct row *row)
+{
+	for (size_t i = 0; i < table->options.order.count; i++) {
+		const struct profile_function *function =
+			key_value_function(table->view->profile, table->options.order.keys[i],
+					   table_value(table, row, i));
+
+		if (function)
+			return function->linker_name;
+	}
+	return NULL;
+}
+
+// For g_free(). Clean text holds no line break.
+static char *identity_of_row(const struct table *table, const struct row *row)
+{
+	g_auto(GStrv) values = values_of(table, row, false);
+	g_autofree char *joined = g_strjoinv("\n", values), *dso = dso_beside(table, row);
+
+	return g_strjoin("\n", joined, dso ?: "", NULL);
+}
+
+// A function stays itself when its binary is renamed, when its parameters change, and when only one
+// recording has sampled a namesake of it.
+static struct compared_row *unclaimed_namesake(struct compared_row *first, const char *linker_name,
+					       bool is_alone)
+{
+	for (struct compared_row *row = first; row; row = row->next_namesake) {
+		if (!row->is_claimed && !g_strcmp0(row->linker_name, linker_name))
+			return row;
+	}
+	return is_alone && first && !first->is_claimed && !first->next_namesake ? first : NULL;
+}
+
 static struct compared_row *find_row(struct compared_event *event, const struct table *table,
 				     const struct row *row)
 {
-	const struct sort_order *order = &table->options.order;
-	g_auto(GStrv) values = g_new0(char *, order->count + 1);
-	g_autofree char *joined = NULL;
-	struct compared_row *found;
+	g_autofree char *identity = identity_of_row(table, row);
+	struct compared_row *found = g_hash_table_lookup(event->row_by_identity, identity);
 
-	for (size_t i = 0; i < order->count; i++)
-		values[i] = key_value_text(order->keys[i], table_value(table, row, i));
-	// Clean text holds no line break.
-	joined = g_strjoinv("\n", values);
-	found = g_hash_table_lookup(event->row_by_values, joined);
 	if (found)
 		return found;
-	found = g_new0(struct compared_row, 1);
-	found->values = TAKE(values);
-	found->dso = dso_beside(table, row);
-	g_ptr_array_add(event->rows, found);
-	g_hash_table_insert(event->row_by_values, TAKE(joined), found);
+	g_auto(GStrv) values = values_of(table, row, false), plain = values_of(table, row, true);
+	g_autofree char *joined = g_strjoinv("\n", plain);
+	struct compared_row *first = g_hash_table_lookup(event->row_by_plain_values, joined);
+	bool is_alone = g_strv_equal((const char *const *)values, (const char *const *)plain);
+
+	found = unclaimed_namesake(first, linker_name_of(table, row), is_alone);
+	if (!found) {
+		found = g_new(struct compared_row, 1);
+		*found = (struct compared_row){ .dso = dso_beside(table, row),
+						.linker_name =
+							g_strdup(linker_name_of(table, row)) };
+		g_ptr_array_add(event->rows, found);
+		if (first) {
+			found->next_namesake = first->next_namesake;
+			first->next_namesake = found;
+		} else {
+			g_hash_table_insert(event->row_by_plain_values, TAKE(joined), found);
+		}
+	}
+	if (!found->values || !is_alone) {
+		g_strfreev(found->values);
+		found->values = TAKE(values);
+	}
+	found->is_claimed = true;
+	g_hash_table_insert(event->row_by_identity, TAKE(identity), found);
 	return found;
 }
 
@@ -110,6 +178,15 @@ static void add_rows(struct compared_event *event, enum side side, const struct 
 {
 	struct amount whole = view_sampled(table->view, table->options.event);
 
+	for (guint i = 0; i < event->rows->len; i++)
+		((struct compared_row *)event->rows->pdata[i])->is_claimed = false;
+	vec_for_each(row, &table->rows) {
+		g_autofree char *identity = identity_of_row(table, row);
+		struct compared_row *same = g_hash_table_lookup(event->row_by_identity, identity);
+
+		if (same)
+			same->is_claimed = true;
+	}
 	// Several rows of a table can have the same text, and must enter a tally as one.
 	vec_for_each(row, &table->rows)
 		amount_add(&find_row(event, table, row)->pending, row->children);
@@ -207,7 +284,8 @@ static void finish_event(struct compared_event *event, const struct comparison_o
 		all_rows += tallies_period(((struct compared_row *)event->rows->pdata[i])->tallies);
 	event->total.change =
 		change_between(event->total.tallies, &event->noise, TOTAL_SHARE_OF_RISK);
-	g_hash_table_remove_all(event->row_by_values);
+	g_hash_table_remove_all(event->row_by_identity);
+	g_hash_table_remove_all(event->row_by_plain_values);
 	for (guint i = event->rows->len; i-- > 0;) {
 		struct compared_row *row = event->rows->pdata[i];
 

@@ -5,8 +5,8 @@
 #include "query/compare/paths.h"
 
 struct comparison_options {
-	struct sort_order order; // Rows that agree in the text of these keys are the same.
-	bool children;		 // A function's amount includes what it calls.
+	struct sort_order order;
+	bool children; // A function's amount includes what it calls.
 	bool with_paths;
 	double drift; // See struct noise.
 	// Rows are dropped if they reach this share of the total on neither side, or with
@@ -20,7 +20,12 @@ struct compared_row {
 	char *dso;     // Where the function was first seen, unless that is a key; may be NULL.
 	struct sample_tally tallies[SIDES];
 	struct change change;
-	struct amount pending; // Private.
+
+	// Private.
+	struct amount pending;
+	bool is_claimed; // By a row of the table that is being added.
+	char *linker_name;
+	struct compared_row *next_namesake;
 };
 
 struct compared_event {
@@ -35,8 +40,8 @@ struct compared_event {
 	size_t dropped_rows;
 	struct paths paths;
 
-	char *identity;		   // Private.
-	GHashTable *row_by_values; // Private.
+	char *identity;					   // Private.
+	GHashTable *row_by_identity, *row_by_plain_values; // Private.
 };
 
 struct comparison {

@@ -50,8 +50,9 @@ static void add_entries(struct paths *paths, const struct view *view, uint32_t e
 	struct frame_list stack = { 0 };
 	VEC(uint32_t) path = { 0 };
 
-	view_for_each(entry, view) {
-		if (entry.event != event || (entry.irq != NULL) != of_interrupts)
+	view_for_each_of(entry, view, event)
+	{
+		if ((entry.irq != NULL) != of_interrupts)
 			continue;
 		view_stack(view, entry.id, &stack);
 		path.count = 0;

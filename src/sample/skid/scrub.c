@@ -160,7 +160,7 @@ struct error *scrub_copy(const struct recording *recording, int fd, bool pipe, c
 
 	scrub_features(scrubber, &features);
 
-	struct error *err = writer_create_fd(fd, pipe, &options, &writer);
+	struct error *err = writer_create(fd, pipe, &options, &writer);
 	if (err)
 		return err;
 	FOR_EACH_RECORD(record, recording->data, recording->size) {

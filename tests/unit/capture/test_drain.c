@@ -104,7 +104,7 @@ static struct drain_costs drain_with_limit(size_t backlog_limit)
 					 .wake_fd = -1 };
 	struct drain *drain = NULL;
 
-	assert_null(rings_create(&host, &descriptor, 1, (struct ring_sizes){ .size = RING_SIZE },
+	assert_null(rings_create(&host, &descriptor, 1, (struct ring_sizes){ RING_SIZE },
 				 &options.rings));
 	fill(rings_at(options.rings, 0));
 	assert_null(drain_start(&options, &drain));

@@ -78,7 +78,7 @@ static struct written write_recording(struct form form)
 	struct written written;
 
 	features_set_string(&features, FEATURE_ARCH, "aarch64");
-	assert_null(writer_create_fd(fd, form.pipe, &options, &writer));
+	assert_null(writer_create(fd, form.pipe, &options, &writer));
 	for (size_t round = 0; round < ROUNDS; round++) {
 		write_round(writer, &attr, round);
 		written.after_round[round] = snapshot(fd);

@@ -1,0 +1,31 @@
+// One walk from a sample's registers to the root of its stack.
+#pragma once
+
+#include "perfdata/sample.h"
+#include "unwind/frame.h"
+#include "unwind/rule_book.h"
+
+struct walk {
+	const struct abi *abi;
+	struct rule_book *book;
+	const struct space *space;
+	struct stack_copy stack;
+	struct frame frame;
+
+	// The kernel's walk by frame pointers: where it began, and what it found, from the user pc
+	// on.
+	uint64_t first_record;
+	const uint64_t *kernel_walk;
+	size_t kernel_walk_count;
+
+	uint64_t *frames; // Has room for UNWIND_MOST_FRAMES.
+	size_t count;
+
+	// Private.
+	struct rule rule; // Of `frame`.
+	bool came_by_record, has_gap;
+	uint16_t cause;
+};
+
+// Fills `frames`, and returns MARK_STACK_WHOLE, or MARK_STACK_CUT with its cause.
+uint16_t walk_stack(struct walk *walk);
