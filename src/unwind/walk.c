@@ -321,8 +321,9 @@ static enum outcome step_after_bad_rule(struct walk *walk, struct caller *named)
 
 	if (has_other && check(walk, &other) && other.reach != REACH_NEVER)
 		return move_to(walk, &other, false);
-	bool is_confirmed = has_other ? other.frame.registers[abi->pc] == pc :
-					!is_frameless(walk) || abi->elf_machine != EM_X86_64;
+	// Zeros are common on a stack, and assembly often claims to have no frame when it has one.
+	bool is_confirmed =
+		has_other ? other.frame.registers[abi->pc] == pc : pc || !is_frameless(walk);
 
 	if (!is_confirmed || (pc && !(check(walk, named) && is_planted(named)))) {
 		walk->rule.has_frame_record = false;

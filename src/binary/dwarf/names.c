@@ -35,18 +35,41 @@ void dwarf_names_clear(struct dwarf_names *names)
 	g_clear_pointer(&names->by_entry, g_hash_table_unref);
 }
 
+static bool follow_link(Dwarf_Die *entry)
+{
+	Dwarf_Attribute link;
+
+	if (!either_attribute(entry, DW_AT_abstract_origin, DW_AT_specification, &link))
+		return false;
+	// libdw 0.188 looks for this form's target in the wrong file.
+	if (link.form == DW_FORM_ref_sup4)
+		link.form = DW_FORM_GNU_ref_alt;
+	Dwarf_Die target;
+
+	if (!dwarf_formref_die(&link, &target))
+		return false;
+	*entry = target;
+	return true;
+}
+
 Dwarf_Die dwarf_declaration_of(Dwarf_Die *entry)
 {
-	Dwarf_Die declaration = *entry, next;
-	Dwarf_Attribute room;
+	Dwarf_Die declaration = *entry;
 
-	for (int i = 0; i < MOST_LINKS &&
-			dwarf_formref_die(either_attribute(&declaration, DW_AT_abstract_origin,
-							   DW_AT_specification, &room),
-					  &next);
-	     i++)
-		declaration = next;
+	for (int i = 0; i < MOST_LINKS && follow_link(&declaration); i++)
+		continue;
 	return declaration;
+}
+
+Dwarf_Attribute *dwarf_inherited(Dwarf_Die entry, unsigned int name, Dwarf_Attribute *room)
+{
+	for (int i = 0; i < MOST_LINKS; i++) {
+		if (dwarf_attr(&entry, name, room))
+			return room;
+		if (!follow_link(&entry))
+			break;
+	}
+	return NULL;
 }
 
 static bool qualifies(int tag)
@@ -139,10 +162,11 @@ const char *dwarf_function_name(struct dwarf_names *names, Dwarf_Die *entry,
 				enum name_origin origin)
 {
 	Dwarf_Attribute room;
-	const char *known = dwarf_formstring(
-		dwarf_attr_integrate(entry, DW_AT_linkage_name, &room) ?:
-			dwarf_attr_integrate(entry, DW_AT_MIPS_linkage_name, &room));
-	const char *plain = known ? NULL : dwarf_diename(entry);
+	const char *known =
+		dwarf_formstring(dwarf_inherited(*entry, DW_AT_linkage_name, &room) ?:
+					 dwarf_inherited(*entry, DW_AT_MIPS_linkage_name, &room));
+	const char *plain =
+		known ? NULL : dwarf_formstring(dwarf_inherited(*entry, DW_AT_name, &room));
 
 	if (!plain)
 		return known;

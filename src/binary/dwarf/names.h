@@ -24,3 +24,5 @@ void dwarf_names_clear(struct dwarf_names *names);
 
 // The entry that has the function's name and scope: at the end of its origins and specifications.
 Dwarf_Die dwarf_declaration_of(Dwarf_Die *entry);
+// From the nearest entry on the way there that has it; or NULL.
+Dwarf_Attribute *dwarf_inherited(Dwarf_Die entry, unsigned int name, Dwarf_Attribute *room);

@@ -199,14 +199,13 @@ static const char *full_path(struct source *source, struct unit *unit, const cha
 // gcc splits a function, and may inline the part back. Unlike recursion, that is no call at a line.
 static bool is_part_of_its_caller(struct unit *unit, struct scope *scope)
 {
-	Dwarf_Attribute room;
-	int line;
+	Dwarf_Attribute room, other_room;
 
 	return dwarf_declaration_of(&scope->entry).addr ==
 		       dwarf_declaration_of(&unit->scopes.all.items[scope->caller].entry).addr &&
-	       dwarf_decl_line(&scope->entry, &line) == 0 &&
 	       attribute_number(dwarf_attr(&scope->entry, DW_AT_call_line, &room)) <=
-		       (uint64_t)line;
+		       attribute_number(
+			       dwarf_inherited(scope->entry, DW_AT_decl_line, &other_room));
 }
 
 static struct source_frame call_site(struct source *source, struct unit *unit, Dwarf_Die *call)
