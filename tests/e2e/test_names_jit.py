@@ -109,3 +109,42 @@ def test_node_in_its_own_namespaces(cleanperf, flag):
     script = 'mount -t tmpfs none /tmp && cd /tmp && node "$@"'
     record(cleanperf, "unshare", *namespaces, "sh", "-c", script, "sh", flag, "-e", HOT_SCRIPT)
     assert re.search(r"\bhotLoop\b", hottest(symbols(cleanperf)))
+
+
+def test_a_map_names_code_in_a_file_that_is_not_elf(cleanperf, jit):
+    jit(cleanperf, "file", "compiled_ahead", 200)
+    assert hottest(symbols(cleanperf)) == "compiled_ahead"
+
+
+def test_a_map_that_appears_after_the_recording(cleanperf, jit):
+    path, address = jit(cleanperf, "silent", "", 200)
+    path.write_text(f"{address} 40 asked_for_later\n")
+    assert hottest(symbols(cleanperf)) == "asked_for_later"
+
+
+def test_a_map_that_cannot_be_read_is_not_called_absent(cleanperf, perf, jit):
+    path, address = jit(perf, "silent", "", 100)
+    path.write_text(f"{address} 40 wide\n", encoding="utf-16")
+    report = whole_report(cleanperf)
+    assert "without a perf map" not in report and "UTF-8" in report
+    path.write_text(f"{address} 40 wide\n")
+    assert hottest(symbols(cleanperf)) == "wide"
+
+
+@needs_root
+@pytest.mark.parametrize("offset", [7000, -1])
+def test_a_jitdump_on_a_shifted_clock(cleanperf, jit, offset):
+    naming.require_namespaces("-Tf")
+    shifted = ["unshare", "-Tf", f"--monotonic={offset}"]
+    jit(cleanperf, "dump", "first", 200, "second", 200, before=shifted)
+    named = symbols(cleanperf)
+    assert named["first"] > 0.3 and named["second"] > 0.3
+
+
+def test_the_output_of_perf_inject(cleanperf, perf, jit):
+    jit(perf, "dump", "first", 100, "second", 100, flags=["-k", "CLOCK_MONOTONIC"])
+    perf("inject", "--jit", "-i", "perf.data", "-o", "injected.data")
+    for dump in Path().glob("*.dump"):
+        dump.unlink()
+    named = symbols(cleanperf, "-i", "injected.data")
+    assert named["first"] > 0.3 and named["second"] > 0.3
