@@ -30,7 +30,10 @@ static void drain(struct out *out)
 struct error *out_flush(struct out *out)
 {
 	drain(out);
-	return out->errnum ? error_os(out->errnum, "cannot write the output") : NULL;
+	if (!out->errnum)
+		return NULL;
+	return error_os(out->errnum, "cannot write %s",
+			out->file ? output_file_name(out->file) : "the output");
 }
 
 struct error *out_close(struct out *out)

@@ -221,6 +221,11 @@ struct error *output_file_open(const char *path, enum output_kind kind, const ch
 	return err;
 }
 
+const char *output_file_name(const struct output_file *file)
+{
+	return is_standard(file->path) ? "the output" : file->path;
+}
+
 int output_file_fd(const struct output_file *file)
 {
 	return file->fd;

@@ -19,6 +19,8 @@ struct error *output_file_open(const char *path, enum output_kind kind, const ch
 			       struct output_file **ret);
 // Valid until the file is closed.
 int output_file_fd(const struct output_file *file);
+// For messages.
+const char *output_file_name(const struct output_file *file);
 // Gives the draft its name; later calls do nothing. A file that must be readable as it grows is
 // published once the run can no longer be refused, and written on.
 struct error *output_file_publish(struct output_file *file);

@@ -21,7 +21,8 @@ static bool is_in(const struct space *space, uint64_t return_address, const char
 
 bool landmark_ends_stack(const struct space *space, const uint64_t *frames, size_t count)
 {
-	static const char *const outermost[] = { "main", "start_thread", "runtime.goexit*",
+	static const char *const outermost[] = { "_start",	    "main",
+						 "start_thread",    "runtime.goexit*",
 						 "runtime.mstart*", NULL };
 
 	return is_in(space, frames[count - 1], outermost) ||

@@ -34,6 +34,7 @@ def plain_environment(session_dir):
     with pytest.MonkeyPatch.context() as patch:
         # Toolchain managers find their installation through HOME.
         patch.setenv("RUSTUP_HOME", os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup")))
+        patch.setenv("PYENV_ROOT", os.environ.get("PYENV_ROOT", str(Path.home() / ".pyenv")))
         patch.setenv("HOME", str(session_dir))
         for name in ("DEBUGINFOD_URLS", "NO_COLOR", "PAGER", "SYSFS_PATH", "COLUMNS", "LINES"):
             patch.delenv(name, raising=False)

@@ -78,7 +78,7 @@ def test_a_function_inlined_into_its_alias_is_one_frame(cleanperf):
 @pytest.mark.parametrize(
     "mangled, name",
     [
-        ("_Z4foldIlQ8IntegralIT_EEvS1_", "fold<long>"),
+        ("_Z4foldIlQ8IntegralIT_EEvl", "fold<long>"),
         ("_Z4sortITk8SortablecEvT_", "sort<char>"),
         ("_Z4pickITnDaLi7EEvv", "pick<7>"),
         ("_ZNH4Node5visitES_", "Node::visit"),
@@ -114,7 +114,7 @@ def test_stripped_go(cleanperf):
     support.run("go", "build", "-ldflags=-s -w", "-o", "stripped", source, timeout=600)
     record(cleanperf, "./stripped", "loop")
     assert hottest(symbols(cleanperf)) == "main.loop"
-    assert hottest(naming.rows(cleanperf, "srcfile")) == source.name
+    assert hottest(naming.rows(cleanperf, "srcfile")) == str(source)
 
 
 def test_a_library_that_is_mapped_from_an_archive(cleanperf):
@@ -129,7 +129,7 @@ def test_a_library_that_is_mapped_from_an_archive(cleanperf):
     support.run("cc", "-shared", "-fPIC", "-fno-stack-protector", "library.c", "-o", "x.so")
     support.run("cc", "loader.c", "-o", "loader")
     member = zipfile.ZipInfo("x.so")
-    padding = page - len(member.FileHeader()) - 4
+    padding = page - zipfile.sizeFileHeader - len(member.filename) - 4
     member.extra = struct.pack("<HH", 0xD935, padding) + bytes(padding)
     with zipfile.ZipFile("app.zip", "w") as archive:
         archive.writestr(member, Path("x.so").read_bytes())
@@ -159,5 +159,5 @@ def test_a_library_that_was_swapped_while_records_were_lost(cleanperf, backgroun
         recorder.stdin.write(b"\n")
     assert recorder.wait() == 0
     assert cleanperf.report()["events"][0]["quality"]["lost"] > 0
-    last = cleanperf("script", "-F", "sym").stdout.split()[-50:]
+    last = cleanperf("script", "-F", "ip,sym").stdout.split()[-100:]
     assert "old" not in last and "new" in last

@@ -115,7 +115,7 @@ def test_a_fatal_signal_is_named(cleanperf, number):
 
     script = f"kill -{int(number)} $PPID"
     done = cleanperf("record", "sh", "-c", script, status=None, preexec_fn=no_core)
-    assert done.returncode and "cleanperf: " in done.stderr and "signal" in done.stderr.lower()
+    assert done.returncode and f"cleanperf: ended by {number.name}" in done.stderr
 
 
 @support.not_sanitized

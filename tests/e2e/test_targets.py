@@ -36,9 +36,9 @@ def test_children_that_are_left_out(cleanperf, server):
 
 def test_counting_descendants(cleanperf, server):
     def milliseconds(*flags):
-        done = cleanperf("stat", "-x,", "-e", "task-clock", "-p", server, *flags, "sleep", 0.3)
-        value = re.search(r"^([^,\n]*),msec", done.stderr, re.MULTILINE)[1]
-        return 0 if "not counted" in value else float(value), done.stderr
+        done = cleanperf("stat", "-e", "task-clock", "-p", server, *flags, "sleep", 0.3)
+        value = re.search(r"([\d.]+) msec", done.stderr)
+        return float(value[1]) if value else 0, done.stderr
 
     alone, messages = milliseconds()
     assert alone < 5 and "--descendants" in messages

@@ -4,6 +4,7 @@
 // .NET does, and "file" in a file that is not ELF. "tables" is "dump" for code that only its unwind
 // table leads out of (x86-64). It prints the path of the map.
 #define _GNU_SOURCE
+#include <elf.h>
 #include <fcntl.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -18,8 +19,10 @@ enum {
 };
 
 #ifdef __x86_64__
+#define MACHINE EM_X86_64
 static const uint8_t loop[] = { 0x48, 0xff, 0xcf, 0x75, 0xfb, 0xc3 }; // dec, jnz, ret
 #else
+#define MACHINE EM_AARCH64
 static const uint32_t loop[] = { 0xf1000400, 0x54ffffe1, 0xd65f03c0 }; // subs, b.ne, ret
 #endif
 
@@ -51,7 +54,7 @@ static FILE *start_dump(void)
 	snprintf(path, sizeof(path), "jit-%d.dump", getpid());
 	FILE *dump = fopen(path, "w+");
 
-	PUT(dump, uint32_t, 0x4a695444, 1, 40, 0, 0, getpid());
+	PUT(dump, uint32_t, 0x4a695444, 1, 40, MACHINE, 0, getpid());
 	PUT(dump, uint64_t, now(), 0);
 	if (mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump), 0) == MAP_FAILED)
 		abort();

@@ -115,7 +115,7 @@ static struct error *open_image(struct job *job)
 static struct error *draw(struct job *job, const struct compared *compared)
 {
 	compare_flame_graph(&job->image, compared);
-	return error_wrap(out_close(&job->image), "%s", job->options->flame_graph);
+	return out_close(&job->image);
 }
 
 static struct error *print(const struct diff_options *options, const struct compared *compared)

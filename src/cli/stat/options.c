@@ -311,12 +311,12 @@ struct error *stat_options_parse(int argc, char **argv, struct stat_options *opt
 				    "Save counts with --json -o FILE, and compare them with diff.");
 	if (options->separator && g_str_equal(options->separator, "\\t"))
 		options->separator = "\t";
-	if ((err = check_combinations(options)) || (err = choose_scope(options)) ||
-	    (err = choose_parts(options)))
-		return err;
 	options->target.pids = options->pids;
 	options->target.tids = options->tids;
 	options->target.cgroups = options->cgroups;
+	if ((err = check_combinations(options)) || (err = choose_scope(options)) ||
+	    (err = choose_parts(options)))
+		return err;
 	options->events_after_cgroups = options->lists_before_cgroups &&
 					options->lists_before_cgroups < options->selections.count;
 	if (!options->null_run)

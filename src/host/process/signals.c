@@ -26,6 +26,11 @@ void signals_die(int number)
 		SAYING(SIGALRM),
 		SAYING(SIGTERM),
 		SAYING(SIGXCPU),
+		SAYING(SIGVTALRM),
+		SAYING(SIGPROF),
+		SAYING(SIGIO),
+		SAYING(SIGPWR),
+		SAYING(SIGSYS),
 		[SIGBUS] =
 			"cleanperf: an input was cut short, or its disk failed, while it was being read\n"
 			"  read it again once nothing writes to it\n",
