@@ -102,6 +102,13 @@ static bool sets_frame_pointer(const struct instruction *instruction)
 	return false;
 }
 
+static bool saves_frame_pointer(const struct instruction *instruction)
+{
+	return g_str_has_prefix(instruction->operands, "x29, x30") ||
+	       (g_str_equal(instruction->mnemonic, "push") &&
+		g_str_has_suffix(instruction->operands, "bp"));
+}
+
 // A retpoline puts its target in the place of its return address.
 static bool plants_return(const struct instruction *instruction)
 {
@@ -123,7 +130,7 @@ static void read_instructions(struct calls *calls, struct known_function *functi
 			      const uint8_t *code, size_t size)
 {
 	uint64_t start = function->key.start;
-	bool runs_on = true, planted = false;
+	bool runs_on = true, planted = false, saved = false;
 
 	for (size_t at = 0; at < size;) {
 		struct instruction now =
@@ -131,7 +138,10 @@ static void read_instructions(struct calls *calls, struct known_function *functi
 		bool jumps =
 			now.kind == INSTRUCTION_JUMP || now.kind == INSTRUCTION_CONDITIONAL_JUMP;
 
-		function->sets_frame_pointer |= at < PROLOGUE_SIZE && sets_frame_pointer(&now);
+		// A prologue may come late, after the paths that need no frame.
+		function->sets_frame_pointer |=
+			(at < PROLOGUE_SIZE || saved) && sets_frame_pointer(&now);
+		saved = saves_frame_pointer(&now);
 		function->has_other_exits |= (jumps && !now.has_target) ||
 					     now.kind == INSTRUCTION_INVALID ||
 					     (now.kind == INSTRUCTION_RETURN && planted);

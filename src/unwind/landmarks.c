@@ -25,8 +25,9 @@ bool landmark_ends_stack(const struct space *space, const uint64_t *frames, size
 						 "start_thread",    "runtime.goexit*",
 						 "runtime.mstart*", NULL };
 
-	return is_in(space, frames[count - 1], outermost) ||
-	       (count > 1 && is_in(space, frames[count - 2], outermost));
+	// The first frame is no return address.
+	return is_in(space, frames[count - 1] + (count == 1), outermost) ||
+	       (count > 1 && is_in(space, frames[count - 2] + (count == 2), outermost));
 }
 
 bool landmark_gave_up_memory(const struct space *space, uint64_t pc)

@@ -170,5 +170,10 @@ def test_a_real_recording(cleanperf, annotate, program):
     shutil.copy(program("wordcount"), "spin")
     text = annotate("-n", top["symbol"])
     assert "Only the sampled addresses" in text and "spin.c:" in text
-    assert rows(text) == {at: (value, "") for at, (value, _) in lines.items() if value != "0"}
+    start = min(lines)
+    assert rows(text) == {
+        at: (value, f"{top['symbol']}+{at - start:#x}")
+        for at, (value, _) in lines.items()
+        if value != "0"
+    }
     assert "Samples |" not in annotate("-n", "--skip-missing", top["symbol"])

@@ -284,6 +284,6 @@ def test_a_failure_harms_no_file(export):
     viewing.mixed()
     recording = Path("perf.data").read_bytes()
     Path("old.svg").write_text("old")
-    assert "recording itself" in export("svg", "-o", "./perf.data", status=2).stderr
+    assert "is an input" in export("svg", "-o", "./perf.data", status=2).stderr
     export("svg", "-o", "old.svg", "-e", "absent", status=1)
     assert (Path("perf.data").read_bytes(), Path("old.svg").read_text()) == (recording, "old")

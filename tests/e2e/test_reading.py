@@ -155,3 +155,14 @@ def test_a_recording_of_format_version_1_opens_whole(cleanperf):
     assert "wordcount.c:28" in done.stdout and "(inlined)" in done.stdout
     assert "unknown" not in done.stdout and "warning" not in done.stderr
     assert cleanperf("report", "-D", *source).stdout.count("mark: stack-whole") == 89
+
+
+def test_a_recording_of_format_version_2_opens_whole(cleanperf):
+    """Its samples hold their kernel frames where perf does not look."""
+    source = ("-i", support.FIXTURES / "version-2.data", "--symfs", ".", "--kallsyms", "/dev/null")
+    report = cleanperf.report(*source, "--sort", "context")
+    assert report["complete"] and "child process left out" in report["findings"][0]
+    assert {row["context"]: row["samples"] for row in report["events"][0]["rows"]} == {
+        "user": 41,
+        "kernel": 39,
+    }

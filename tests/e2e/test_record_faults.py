@@ -87,7 +87,7 @@ def test_any_shortage_of_descriptors(cleanperf, program):
 
 def test_the_limit_on_locked_memory(unprivileged, program):
     limited = unprivileged.under("prlimit", "--memlock=0")
-    assert "perf_event_mlock_kb" in limited("record", "-m", "256M", "true", status=125).stderr
+    assert "ulimit -l" in limited("record", "-m", "256M", "true", status=125).stderr
     limited("record", "-g", "--", program("spin"), 50)
     assert share(unprivileged.report("--no-children")["events"][0], symbol="churn") > 0.7
 

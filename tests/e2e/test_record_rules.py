@@ -29,10 +29,11 @@ def test_a_context_list_keeps_only_those(cleanperf):
 
 
 @needs_root
-def test_no_context_collects_no_callchain(cleanperf, perf):
-    for flags, collected in ([], True), (["--no-context"], False):
-        cleanperf("record", *flags, "--", "true")
-        assert ("CALLCHAIN" in perf("evlist", "-v").stdout) == collected
+@needs_root
+def test_no_context_collects_no_callchain(cleanperf):
+    for flags, context in ([], "kernel"), (["--no-context"], "unknown"):
+        cleanperf("record", *flags, "dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=1000")
+        assert share(cleanperf.report("--sort", "context")["events"][0], context=context) > 0.5
 
 
 @needs_root

@@ -233,7 +233,7 @@ def test_losses_and_throttling_are_shown(cleanperf):
         event.side_record(5, perfdata.words(SECOND, 1, 1), time=SECOND),
         event.side_record(6, perfdata.words(SECOND + 2 * 10**6, 1, 1), time=2 * SECOND),
     ]
-    lost, throttled = cleanperf.report(*recording.write())["findings"]
+    throttled, lost = cleanperf.report(*recording.write())["findings"]
     assert lost.startswith("25.0% lost") and "-m" in lost
     assert throttled.startswith("about 40.0% throttled") and "-F" in throttled
 

@@ -129,7 +129,8 @@ def test_rings_in_a_user_namespace(unprivileged, program):
 @needs_root
 def test_an_event_about_a_task_stays_with_it(cleanperf, program):
     cleanperf("record", "-e", "sched:sched_stat_runtime", program("spin"), 100)
-    assert not any("irq" in comm for comm in naming.rows(cleanperf, "comm"))
+    lines = cleanperf("script", "-F", "comm,trace").stdout.splitlines()
+    assert {line.split()[0] for line in lines if "comm=spin" in line} == {"spin"}
 
 
 @needs_root

@@ -22,18 +22,18 @@ def described(name, body):
 
 X86 = "".join(
     [
-        described("_start", ".cfi_undefined rip\ncall outer\nin_start: hlt"),
-        described("outer", "call framed\nin_outer: ret"),
+        described("_start", ".cfi_undefined rip\ncall *%rax\nin_start: hlt"),
+        described("outer", "call *%rax\nin_outer: ret"),
         described(
             "framed",
             """push %rbp; .cfi_def_cfa_offset 16; .cfi_offset rbp, -16
             mov %rsp, %rbp; .cfi_def_cfa_register rbp
-            call bare
+            call *%rax
             in_framed: pop %rbp; .cfi_def_cfa rsp, 8
             popped: ret""",
         ),
         described("by_rbx", ".cfi_def_cfa rbx, 8\ncall saves_rbx\nin_by_rbx: ret"),
-        described("saves_rbx", ".cfi_def_cfa_offset 16; .cfi_offset rbx, -16\nnop"),
+        described("saves_rbx", ".cfi_def_cfa_offset 16; .cfi_offset rbx, -16\nret"),
         described("returns_by_rbx", ".cfi_def_cfa_offset 0; .cfi_register rip, rbx\nnop"),
         # The CFA is rsp + (rbx ? 2 * 8 : 8).
         described(
@@ -62,13 +62,13 @@ X86 = "".join(
 
 ARM64 = "".join(
     [
-        described("_start", ".cfi_undefined x30\nbl framed\nin_start: brk 0"),
+        described("_start", ".cfi_undefined x30\nblr x0\nin_start: brk 0"),
         described(
             "framed",
             """stp x29, x30, [sp, -32]!; .cfi_def_cfa_offset 32
             .cfi_offset x29, -32; .cfi_offset x30, -24
             mov x29, sp
-            bl bare
+            blr x0
             in_framed: nop""",
         ),
         described("leaf", "nop"),
@@ -135,6 +135,7 @@ X86_CASES = {
         ["in_dying", "in_start", 0],
         (CUT, "dying", "next"),
     ),
+    "a call that leads elsewhere": ({"pc": "outer"}, ["in_by_rbx", "in_start"], ("_start", "outer")),
     "null return address": ({"pc": "outer"}, [0], (CUT, "outer")),
     "endless expression": ({"pc": "endless"}, ["in_start"], (CUT, "endless")),
     "no progress": ({"pc": "stuck"}, ["in_stuck"], (CUT, "stuck", "stuck")),
@@ -228,9 +229,11 @@ def test_joining_the_kernels_walk(cleanperf):
 
     # `outer` keeps no frame record, so what follows it is not its caller.
     kernels = ["body", "in_framed", "in_outer", "in_start"]
-    assert unwound(cleanperf, made, start, stack, kernels) == (CUT, "outer", "framed", "bare")
+    gapped = CUT, "_start", CUT, "outer", "framed", "bare"
+    assert unwound(cleanperf, made, start, stack, kernels) == gapped
 
     # The kernel started from a register that held no frame pointer.
     start, stack = {"pc": "looping", "fp": 99}, [0, slot(500), 0, 0, 0, "in_framed"]
     kernels = ["looping", "in_start"]
-    assert unwound(cleanperf, made, start, stack, kernels) == (CUT, "framed", "assembly")
+    gapped = CUT, "_start", CUT, "framed", "assembly"
+    assert unwound(cleanperf, made, start, stack, kernels) == gapped
