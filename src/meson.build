@@ -35,6 +35,7 @@ foreach folder : [
   'cli',
   'cli/stat',
   'cli/diff',
+  'cli/compare',
   'cli/record',
   'cli/views',
 ]

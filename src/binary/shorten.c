@@ -7,7 +7,9 @@
 #define ELLIPSIS "..."
 enum {
 	ELLIPSIS_WIDTH = sizeof(ELLIPSIS) - 1,
-	MAX_KEPT_DEPTH = 6
+	MAX_KEPT_DEPTH = 6,
+	MOST_COMPARED = 64, // Of the names that look alike.
+	WIDEST_WORD = 24,
 };
 
 // The length of the token at `at`. Operators are taken whole, as their angles are not brackets.
@@ -75,4 +77,69 @@ char *name_shorten(const char *name, size_t width)
 
 	g_autofree char *collapsed = shortened;
 	return keep_end(collapsed, width);
+}
+
+static bool is_in_word(char c)
+{
+	return g_ascii_isalnum(c) || c == '_' || c & 0x80;
+}
+
+// The words of `name` at which it first differs from each of the others.
+static char *distinguishing_words(const char *name, const GPtrArray *others)
+{
+	g_autofree bool *differs = g_new0(bool, strlen(name) + 1);
+	GString *words = g_string_new(NULL);
+
+	for (guint i = 0; i < MIN(others->len, MOST_COMPARED); i++) {
+		const char *other = others->pdata[i];
+		size_t at = 0;
+
+		while (name[at] && name[at] == other[at])
+			at++;
+		if (name[at] == other[at])
+			continue;
+		while (at && is_in_word(name[at - 1]))
+			at--;
+		differs[at] = true;
+	}
+	for (size_t at = 0; name[at]; at++) {
+		size_t size = 0;
+
+		while (differs[at] && (!size || is_in_word(name[at + size])))
+			size++;
+		g_autofree char *word = size ? g_strndup(name + at, size) : NULL;
+		g_autofree char *shown = word ? name_shorten(word, WIDEST_WORD) : NULL;
+
+		if (shown)
+			g_string_append_printf(words, "%s%s", words->len ? ", " : " [", shown);
+	}
+	g_string_append(words, words->len ? "]" : "");
+	return g_string_free(words, false);
+}
+
+void names_shorten_apart(char **names, size_t count, size_t width)
+{
+	g_autoptr(GHashTable) alike = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+							    (GDestroyNotify)g_ptr_array_unref);
+
+	for (size_t i = 0; i < count; i++) {
+		char *shortened = name_shorten(names[i], width);
+		GPtrArray *group = g_hash_table_lookup(alike, shortened);
+
+		if (group)
+			g_free(shortened);
+		else
+			g_hash_table_insert(alike, shortened,
+					    group = g_ptr_array_new_with_free_func(g_free));
+		g_ptr_array_add(group, g_strdup(names[i]));
+	}
+	for (size_t i = 0; i < count; i++) {
+		g_autofree char *whole = names[i], *shortened = name_shorten(whole, width);
+		g_autofree char *words =
+			distinguishing_words(whole, g_hash_table_lookup(alike, shortened));
+		g_autofree char *start =
+			name_shorten(whole, width - MIN(characters(words), width / 2));
+
+		names[i] = g_strconcat(start, words, NULL);
+	}
 }

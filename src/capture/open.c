@@ -30,6 +30,7 @@ static struct error *fork_command(struct capture *capture)
 	struct workload_options command = {
 		.argv = options->command,
 		.signal_mask = options->signals ? &options->signals->previous : NULL,
+		.output_fd = options->command_output_fd,
 		.stdout_to_stderr = !g_strcmp0(options->output.path, "-"),
 	};
 

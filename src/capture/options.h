@@ -56,6 +56,7 @@ struct capture_options {
 	// With a command and none of the others, the command is sampled. Beside one of them it only
 	// sets how long the run lasts.
 	char *const *command;
+	int command_output_fd; // See struct workload_options.
 	struct target_request target;
 	const char *cpus; // -C
 	bool all_cpus;

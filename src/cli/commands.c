@@ -20,6 +20,7 @@ static const struct command {
 	{ "stat", command_stat, "Count events, with or without interrupt noise" },
 	{ "top", command_top, "Show where the samples go, live" },
 	{ "annotate", command_annotate, "Show a function's instructions with their shares" },
+	{ "compare", command_compare, "Run two commands in turn until their difference is known" },
 	{ "diff", command_diff, "Compare recordings, or stat results" },
 	{ "export", command_export, "Write a page, a flame graph or another tool's format" },
 	{ "scrub", command_scrub, "Remove leaked kernel addresses from a recording" },

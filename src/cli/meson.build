@@ -2,6 +2,7 @@ sources += files(
   'annotate.c',
   'buildid_list.c',
   'commands.c',
+  'compare.c',
   'diff.c',
   'doctor.c',
   'evlist.c',

@@ -141,11 +141,29 @@ static struct entry_cost borrowed(const struct observed *observed)
 	return cost;
 }
 
+// A few gaps can all be the host's doing, so they may not put the cost far above that of a provoked
+// interrupt. A doubtful cost shrinks towards that one, as too little taken off is no worse than
+// none.
+static struct entry_cost supported(struct entry_cost measured, struct entry_cost provoked,
+				   double hits)
+{
+	double least = provoked.known ? fmin(provoked.cost, measured.cost) : 0;
+
+	if (measured.cost == 0 || hits >= FULL_BURST)
+		return measured;
+	if (measured.margin > measured.cost / 2)
+		measured.cost = fmax(2 * (measured.cost - measured.margin), least);
+	if (hits < STEADY_BURST && provoked.cost > 0 && measured.cost > LONGEST_GAP * provoked.cost)
+		return provoked;
+	measured.margin = fmin(measured.margin, measured.cost);
+	return measured;
+}
+
 struct entry_cost calibration_cost(const struct calibration *calibration, enum ledger_source source,
 				   unsigned int value)
 {
 	struct observed latest[BURSTS_KEPT];
-	struct entry_cost cost;
+	struct entry_cost cost, provoked = borrowed(&calibration->fallback.sources[0][value]);
 	size_t count = 0;
 	double weights = 0;
 
@@ -158,5 +176,5 @@ struct entry_cost calibration_cost(const struct calibration *calibration, enum l
 		weights += fmin(latest[count++].hits, FULL_BURST);
 	}
 	cost = combine(latest, count);
-	return cost.known ? cost : borrowed(&calibration->fallback.sources[0][value]);
+	return cost.known ? supported(cost, provoked, weights) : provoked;
 }

@@ -1,13 +1,16 @@
 sources += files(
   'booking.c',
   'calibration.c',
+  'changes.c',
   'layout.c',
   'meter.c',
   'metrics.c',
+  'pair.c',
   'probe.c',
   'run.c',
   'saved.c',
   'split.c',
   'table.c',
+  'trial.c',
   'watch.c',
 )

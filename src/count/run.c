@@ -58,6 +58,46 @@ void tally_add_cost(struct interrupt_tally *tally, size_t counter, double cost)
 	tally->costs[counter] = isnan(tally->costs[counter]) ? cost : tally->costs[counter] + cost;
 }
 
+double count_kept(const struct count *count, unsigned int kept_parts)
+{
+	double value = 0;
+
+	if (!count->split)
+		return count->raw;
+	for (int part = 0; part < PARTS; part++)
+		if (kept_parts & PART_BIT(part))
+			value += count->parts[part];
+	return value;
+}
+
+double count_doubt(const struct count *count, unsigned int kept_parts)
+{
+	bool keeps_task = kept_parts & PART_BIT(PART_TASK),
+	     keeps_entry = kept_parts & PART_BIT(PART_ENTRY);
+
+	return keeps_task == keeps_entry ? 0 : count->entry_margin;
+}
+
+void run_fill_tool_events(struct run *run, const struct plan *plan, size_t cell)
+{
+	const uint64_t values[] = { [TOOL_DURATION_TIME] = run->elapsed,
+				    [TOOL_USER_TIME] = run->user,
+				    [TOOL_SYSTEM_TIME] = run->system };
+
+	for (size_t i = 0; i < plan->event_count; i++) {
+		enum tool_event tool = plan->events[i].tool;
+		uint64_t time = tool == TOOL_DURATION_TIME || run->has_cpu_times ? run->elapsed : 0;
+
+		if (tool)
+			*run_count(run, cell, plan->events[i].counter) = (struct count){
+				.present = true,
+				.enabled = time,
+				.running = time,
+				.raw = (double)values[tool],
+			};
+	}
+}
+
 void count_add(struct count *sum, const struct count *count)
 {
 	sum->present |= count->present;

@@ -40,6 +40,7 @@ struct interrupt_tally {
 };
 
 struct run {
+	uint64_t started;      // On CLOCK_REALTIME.
 	uint64_t elapsed;      // Nanoseconds for which counting was on.
 	bool has_cpu_times;    // The workload's, as wait4() gives them.
 	uint64_t user, system; // Nanoseconds.
@@ -64,7 +65,13 @@ struct interrupt_tally *run_interrupt(struct run *run, const char *name, enum pa
 
 void tally_add_cost(struct interrupt_tally *tally, size_t counter, double cost);
 
+// The sum of these parts, or all of a count that is not split.
+double count_kept(const struct count *count, unsigned int kept_parts);
+// The margin that the estimate of interrupts' entry leaves in that sum.
+double count_doubt(const struct count *count, unsigned int kept_parts);
 void count_add(struct count *sum, const struct count *count);
+// Gives the events that no kernel counter stands for the run's own times.
+void run_fill_tool_events(struct run *run, const struct plan *plan, size_t cell);
 // Adds everything. The level of a snapshot counter replaces the one before.
 void run_add(struct run *sum, const struct run *run, const struct plan *plan);
 

@@ -85,6 +85,27 @@ static struct error *add_runs(struct saved_count *count, const json_t *object)
 	return NULL;
 }
 
+static void add_doubts(struct saved_count *count, double doubt)
+{
+	while (count->doubts.count < count->runs.count)
+		vec_push(&count->doubts, CLAMP(doubt, 0, LARGEST_VALUE));
+}
+
+static struct error *add_times(struct saved_counts *saved, const json_t *object)
+{
+	const json_t *elapsed = json_object_get(object, "elapsed-runs");
+	const json_t *starts = json_object_get(object, "started-runs");
+	struct error *err = NULL;
+
+	for (size_t i = 0; !err && i < json_array_size(elapsed); i++) {
+		err = add_value(&saved->elapsed,
+				1000 * json_number_value(json_array_get(elapsed, i)));
+		vec_push(&saved->starts, json_number_value(json_array_get(starts, i)));
+	}
+	add_doubts(&saved->elapsed, 0);
+	return err;
+}
+
 static struct error *add_object(struct saved_counts *saved, const json_t *object)
 {
 	g_autofree char *name = name_of(object);
@@ -106,7 +127,10 @@ static struct error *add_object(struct saved_counts *saved, const json_t *object
 			"Append only counts that were taken with the same flags.");
 	}
 	saved->object_count++;
-	return add_runs(count, object);
+	struct error *err = add_runs(count, object);
+
+	add_doubts(count, json_number_value(json_object_get(object, "entry-margin")));
+	return err ?: add_times(saved, object);
 }
 
 static struct error *add_text(struct saved_counts *saved, const char *text, size_t length)
@@ -137,6 +161,7 @@ static void free_count(void *element)
 	g_free(count->unit);
 	g_free(count->contexts);
 	vec_free(&count->runs);
+	vec_free(&count->doubts);
 	g_free(count);
 }
 
@@ -146,6 +171,7 @@ struct saved_counts *saved_counts_create(void)
 
 	saved->counts = g_ptr_array_new_with_free_func(free_count);
 	saved->by_name = g_hash_table_new(g_str_hash, g_str_equal);
+	saved->elapsed = (struct saved_count){ "elapsed", "msec" };
 	return saved;
 }
 
@@ -226,67 +252,8 @@ void saved_counts_destroy(struct saved_counts *saved)
 {
 	g_hash_table_unref(saved->by_name);
 	g_ptr_array_unref(saved->counts);
+	vec_free(&saved->elapsed.runs);
+	vec_free(&saved->elapsed.doubts);
+	vec_free(&saved->starts);
 	g_free(saved);
-}
-
-static enum verdict judge(const struct count_change *change)
-{
-	if (!change->difference.has_margin)
-		return VERDICT_ONE_RUN;
-	if (!change->difference.significant)
-		return VERDICT_SAME;
-	return change->difference.change > 0 ? VERDICT_UP : VERDICT_DOWN;
-}
-
-static void add_change(GArray *changes, const struct saved_count *before,
-		       const struct saved_count *after)
-{
-	const struct saved_count *either = before ?: after;
-	struct count_change change = { .name = either->name, .unit = either->unit };
-
-	if (before)
-		change.before = summarize(before->runs.items, before->runs.count);
-	if (after)
-		change.after = summarize(after->runs.items, after->runs.count);
-	if (!change.before.count && !change.after.count)
-		return;
-	if (!before || !change.before.count) {
-		change.verdict = VERDICT_NOT_BEFORE;
-	} else if (!after || !change.after.count) {
-		change.verdict = VERDICT_NOT_AFTER;
-	} else if (strcmp(before->unit, after->unit) != 0) {
-		change.verdict = VERDICT_OTHER_UNIT;
-	} else {
-		change.other_contexts = g_strcmp0(before->contexts, after->contexts) != 0;
-		change.difference = compare_means(&change.before, &change.after);
-		change.percent = percent_of_base(change.difference.change, change.before.mean);
-		change.margin_percent =
-			percent_of_base(change.difference.margin, change.before.mean);
-		change.verdict = judge(&change);
-	}
-	g_array_append_val(changes, change);
-}
-
-GArray *saved_counts_compare(const struct saved_counts *before, const struct saved_counts *after)
-{
-	GArray *changes = g_array_new(false, false, sizeof(struct count_change));
-
-	for (guint i = 0; i < before->counts->len; i++) {
-		const struct saved_count *count = before->counts->pdata[i];
-
-		add_change(changes, count, g_hash_table_lookup(after->by_name, count->name));
-	}
-	for (guint i = 0; i < after->counts->len; i++) {
-		const struct saved_count *count = after->counts->pdata[i];
-
-		if (!g_hash_table_contains(before->by_name, count->name))
-			add_change(changes, NULL, count);
-	}
-	return changes;
-}
-
-bool change_exceeds(const struct count_change *change, double percent)
-{
-	return (change->verdict == VERDICT_UP || change->verdict == VERDICT_ONE_RUN) &&
-	       change->percent > percent;
 }

@@ -115,6 +115,7 @@ static struct error *open_ledger(struct split *split)
 		.scope = split->options.plan->scope == SCOPE_CPUS ? LEDGER_CPUS : LEDGER_TASKS,
 		.cpu_count = split->options.plan->machine->possible_cpus,
 		.counter_count = split->counter_count,
+		.keeps_own_softirqs = split->options.keeps_own_softirqs,
 		.thread_count = targets->thread_count,
 		.account_per_thread = threads_apart(split),
 		.inherit = !split->options.request->no_inherit,

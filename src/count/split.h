@@ -11,7 +11,8 @@ struct split_options {
 	struct host *host;
 	const struct open_targets *targets;
 	const struct layout *layout;
-	bool scale; // Correct for multiplexing.
+	bool scale;		 // Correct for multiplexing.
+	bool keeps_own_softirqs; // Such as the task's loopback traffic.
 };
 
 struct split;

@@ -4,18 +4,6 @@
 
 #include "count/metrics.h"
 
-static double kept_value(const struct count *count, unsigned int kept_parts)
-{
-	double value = 0;
-
-	if (!count->split)
-		return count->raw;
-	for (int part = 0; part < PARTS; part++)
-		if (kept_parts & PART_BIT(part))
-			value += count->parts[part];
-	return value;
-}
-
 static void divide(struct count *count, double runs)
 {
 	count->raw /= runs;
@@ -43,7 +31,7 @@ static void fill_row(const struct count_table *table, struct run *const *runs, s
 		if (!one->running && one->raw == 0)
 			continue;
 		row->raw_values[i] = one->raw;
-		row->values[i] = counted[count++] = kept_value(one, table->kept_parts);
+		row->values[i] = counted[count++] = count_kept(one, table->kept_parts);
 		count_add(&row->mean, one);
 	}
 	row->summary = summarize(counted, count);
@@ -51,6 +39,8 @@ static void fill_row(const struct count_table *table, struct run *const *runs, s
 		divide(&row->mean, (double)count);
 	else
 		row->state = row->event->unsupported ? ROW_NOT_SUPPORTED : ROW_NOT_COUNTED;
+	row->summary.margin =
+		hypot(row->summary.margin, count_doubt(&row->mean, table->kept_parts));
 	row->mean.enabled = run_count(table->total, cell, row->counter)->enabled / table->run_count;
 	row->mean.running = run_count(table->total, cell, row->counter)->running / table->run_count;
 }
@@ -152,10 +142,12 @@ struct count_table *count_table_create(const struct plan *plan, const struct lay
 		.kept_parts = options->kept_parts,
 		.run_count = run_count,
 		.seconds = g_new(double, run_count),
+		.starts = g_new(double, run_count),
 		.total = run_create(layout->cell_count, plan->counter_count),
 	};
 	for (size_t i = 0; i < run_count; i++) {
 		table->seconds[i] = (double)runs[i]->elapsed / 1e9;
+		table->starts[i] = (double)runs[i]->started / 1e9;
 		run_add(table->total, runs[i], plan);
 	}
 	table->elapsed = summarize(table->seconds, run_count);
@@ -170,6 +162,7 @@ void count_table_destroy(struct count_table *table)
 	if (!table)
 		return;
 	g_free(table->seconds);
+	g_free(table->starts);
 	run_destroy(table->total);
 	vec_for_each(row, &table->rows) {
 		g_free(row->values);

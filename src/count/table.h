@@ -38,6 +38,7 @@ struct count_table {
 	unsigned int kept_parts; // Zero if nothing is split.
 	size_t run_count;
 	double *seconds; // How long each run took.
+	double *starts;	 // When each began, in seconds since 1970.
 	struct summary elapsed;
 	struct run *total; // The sum of all runs, with the costliest interrupts first.
 	VEC(struct count_row) rows;

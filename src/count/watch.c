@@ -53,26 +53,6 @@ static struct error *set_counting(struct watch *watch, bool counting)
 	return err;
 }
 
-static void fill_tool_events(const struct plan *plan, struct run *run)
-{
-	const uint64_t values[] = { [TOOL_DURATION_TIME] = run->elapsed,
-				    [TOOL_USER_TIME] = run->user,
-				    [TOOL_SYSTEM_TIME] = run->system };
-
-	for (size_t i = 0; i < plan->event_count; i++) {
-		enum tool_event tool = plan->events[i].tool;
-		uint64_t time = tool == TOOL_DURATION_TIME || run->has_cpu_times ? run->elapsed : 0;
-
-		if (tool)
-			*run_count(run, 0, plan->events[i].counter) = (struct count){
-				.present = true,
-				.enabled = time,
-				.running = time,
-				.raw = (double)values[tool],
-			};
-	}
-}
-
 // Completes what has been read, as an interval or as the whole run.
 static struct error *close_stretch(struct watch *watch)
 {
@@ -83,7 +63,7 @@ static struct error *close_stretch(struct watch *watch)
 	meter_mark_present(watch->meter, options->layout, stretch);
 	if (options->split)
 		split_book(options->split, stretch);
-	fill_tool_events(options->plan, stretch);
+	run_fill_tool_events(stretch, options->plan, 0);
 	run_add(watch->total, stretch, options->plan);
 	if (!options->schedule.interval)
 		return NULL;
@@ -210,6 +190,7 @@ static struct error *begin(struct watch *watch)
 	    (err = set_counting(watch, !schedule->delay && !schedule->start_paused)))
 		return err;
 	watch->start = watch->last_read = clock_ns(CLOCK_MONOTONIC);
+	watch->total->started = clock_ns(CLOCK_REALTIME);
 	watch->resume_at = after(watch->start, schedule->delay);
 	watch->interval_at = after(watch->start, schedule->interval);
 	watch->timeout_at = after(watch->start + schedule->delay, schedule->timeout);

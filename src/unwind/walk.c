@@ -325,7 +325,8 @@ static enum outcome step_after_bad_rule(struct walk *walk, struct caller *named)
 	bool is_confirmed =
 		has_other ? other.frame.registers[abi->pc] == pc : pc || !is_frameless(walk);
 
-	if (!is_confirmed || (pc && !(check(walk, named) && is_planted(named)))) {
+	if (!is_confirmed || (pc && !(check(walk, named) && is_planted(named) &&
+				      named->rule.function != walk->rule.function))) {
 		walk->rule.has_frame_record = false;
 		walk->rule.kind = RULE_UNKNOWN;
 		return step_without_rule(walk, true);

@@ -15,11 +15,11 @@ RECEIVE = "asm_common_interrupt;handle_softirqs;net_rx_action"
 USUAL = {"main;parse": 3000, "main;solve": 2000, "main;print": 1000}
 
 
-def write(path, stacks, lost=0, **attr):
+def write(path, stacks, lost=0, start=1, **attr):
     recording = Recording(**attr)
     for function in f"main;parse;solve;print;fresh;{RECEIVE};a<b>&c".split(";"):
         recording.address(function)
-    for second, (stack, count) in enumerate(stacks.items(), 1):
+    for second, (stack, count) in enumerate(stacks.items(), start):
         recording.sample(stack, count, time=second * SECOND)
     if lost:
         body = perfdata.words(recording.event.id, lost)
@@ -74,8 +74,10 @@ def test_fail_above_needs_growth_that_is_large_and_significant(diff, solve, limi
 
 def test_repeats_show_what_one_pair_cannot_and_hide_what_scatters(diff):
     for number, parse in enumerate([2000, 4000] * 4):
-        write(f"old/{number}.data", {**USUAL, "main;parse": parse})
-        write(f"new/{number}.data", {**USUAL, "main;parse": parse + 500, "main;solve": 2140})
+        parsed = 6500 - parse
+        write(f"old/{number}.data", {**USUAL, "main;parse": parse}, start=20 * number + 1)
+        changed = {**USUAL, "main;parse": parsed, "main;solve": 2140}
+        write(f"new/{number}.data", changed, start=20 * number + 10)
     assert flagged(diff, "old/0.data", "new/0.data") - {"total"} == {"parse"}
     assert flagged(diff, "old", "new") == {"solve"}
     listed = *Path("old").iterdir(), "--", *Path("new").iterdir()
@@ -145,3 +147,41 @@ def test_failures_name_their_cause(diff, arguments, status, message):
 def test_every_flag_of_perf_is_taken_or_refused_by_name(cleanperf, perf):
     for flag in perf("diff", "--list-opts", status=None).stdout.split():
         assert "unknown flag" not in cleanperf("diff", flag, "1", "a", "b", status=None).stderr
+
+
+def test_only_recordings_made_in_turn_are_paired(diff):
+    for number, speed in enumerate([1, 1.5, 1.2, 1.8, 1.1, 1.6]):
+        usual = {stack: int(count * speed) for stack, count in USUAL.items()}
+        slower = {**usual, "main;solve": int(2200 * speed)}
+        write(f"old/{number}.data", usual, start=20 * number + 1)
+        write(f"between/{number}.data", slower, start=20 * number + 10)
+        write(f"later/{number}.data", slower, start=20 * number + 500)
+    assert flagged(diff, "old", "between") - {"total"} == {"solve"}
+    assert flagged(diff, "old", "later") == set()
+    assert "cleanperf compare" in diff("old", "later").stdout
+    assert "cleanperf compare" not in diff("old", "between").stdout
+
+
+def test_a_disturbed_machine_that_slowed_everything_is_no_finding(diff):
+    clock = {"name": "cpu-clock", "type": 1}  # Its samples cover little of the time.
+    slowed = {stack: int(count * 1.3) for stack, count in USUAL.items()}
+    files = write("a", USUAL, **clock), write("b", slowed, **clock)
+    assert flagged(diff, *files) == set()
+    assert flagged(diff, "--drift", 1, *files) == {"parse", "solve", "print", "total"}
+    assert flagged(diff, "a", write("c", {**USUAL, "main;solve": 2600}, **clock)) == {"solve"}
+
+
+def test_long_names_keep_what_tells_them_apart(diff):
+    def name(key, value):
+        allocator = "std::allocator<std::pair<std::basic_string<char, std::char_traits<char>>>>"
+        return f"std::_Hashtable<{allocator}, {key}, {allocator}, {value}, {allocator}>::find"
+
+    recording = Recording()
+    for key, value in ("Key", "Left"), ("Key", "Right"), ("Other", "Left"), ("Other", "Right"):
+        recording.sample(name(key, value), 100)
+    recording.write()
+    lines = [line for line in diff("perf.data", "perf.data").stdout.splitlines() if "find" in line]
+    assert {re.search(r"\[(\w+, \w+)\]", line)[1] for line in lines} == {
+        f"{key}, {value}" for key in ("Key", "Other") for value in ("Left", "Right")
+    }
+    assert max(map(len, lines)) < 170

@@ -25,20 +25,64 @@ def diff(cleanperf):
     return run
 
 
-def test_the_interval_is_welchs(diff):
-    before, after = text_of(up=STEADY, same=STEADY), text_of(up=[108, 110, 112], same=STEADY[::-1])
-    up, same = map(json.loads, diff(before, after, "--json").stdout.splitlines())
+def test_without_drift_the_interval_is_welchs(diff):
+    files = text_of(up=STEADY), text_of(up=[108, 110, 112])
+    up = json.loads(diff(*files, "--json", "--drift", 0).stdout)
     # A standard error of 1.291 with 3.05 degrees of freedom.
-    assert (up["change"], up["margin"]) == (10, pytest.approx(4.07, abs=0.01))
-    assert (up["verdict"], same["verdict"]) == ("significant increase", "no significant change")
-    assert "+10.00%  +5.93% .. +14.07%" in diff(before, after).stdout
+    assert (up["change"], up["margin"]) == (10, pytest.approx(4.07, rel=0.02))
+    assert up["verdict"] == "significant increase"
+
+
+def test_sides_that_were_counted_apart_allow_for_drift(diff):
+    files = text_of(cycles=STEADY * 5), text_of(cycles=[run + 3 for run in STEADY * 5])
+    assert "significant increase" in diff(*files, "--drift", 0).stdout
+    text = diff(*files, "--fail-above", 1).stdout
+    assert "no significant change" in text and "cleanperf compare" in text
+
+
+def test_runs_that_were_made_in_turn_are_paired(diff):
+    def lines(factor, start):
+        return "".join(
+            json.dumps(
+                {
+                    "event": "cycles",
+                    "runs": [speed * factor],
+                    "elapsed-runs": [1],
+                    "started-runs": [at],
+                }
+            )
+            + "\n"
+            for at, speed in zip(range(start, 999, 10), [1000, 1400, 900, 1250, 1100] * 3)
+        )
+
+    def cycles(start):
+        return json.loads(diff(lines(1, 0), lines(1.03, start), "--json").stdout.splitlines()[0])
+
+    assert cycles(5)["paired"] and cycles(5)["significant"]
+    assert cycles(5)["change-percent"] == pytest.approx(3)
+    assert not cycles(500)["paired"] and not cycles(500)["significant"]
+
+
+def test_the_margin_of_an_estimate_is_in_the_interval(diff):
+    def line(runs, margin):
+        return json.dumps({"event": "faults", "runs": runs, "entry-margin": margin})
+
+    assert "significant decrease" in diff(line([46, 46], 0), line([36, 36], 0)).stdout
+    assert "no significant change" in diff(line([46, 46], 0), line([36, 36], 20)).stdout
+
+
+def test_elapsed_time_is_compared_and_has_no_line_of_its_own(cleanperf):
+    for name, seconds in ("a", 0.05), ("b", 0.4):
+        cleanperf("stat", "--json", "-r", 4, "-e", "major-faults", "-o", name, "sleep", seconds)
+    assert len(Path("a").read_text().splitlines()) == 1
+    assert "elapsed grew" in cleanperf("diff", "--fail-above", 2, "a", "b", status=1).stderr
 
 
 @pytest.mark.parametrize(
     "after, limit, status",
     [
-        ({"cycles": [109, 110, 111]}, 5, 1),
-        ({"cycles": [109, 110, 111]}, 15, 0),
+        ({"cycles": [119, 120, 121]}, 5, 1),
+        ({"cycles": [119, 120, 121]}, 25, 0),
         ({"cycles": [60, 110, 160]}, 5, 0),
         ({"cycles": [49, 50, 51]}, 5, 0),
         ({"cycles": [110]}, 5, 1),

@@ -72,7 +72,9 @@ def test_folded_functions_keep_their_own_inlined_frames(cleanperf, namesakes):
 def test_a_function_inlined_into_its_alias_is_one_frame(cleanperf):
     record(cleanperf, "dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=400000", flags=["-g"])
     writing = [stack for stack in inlined_stacks(cleanperf) if stack[-1].endswith("write")]
-    assert writing and not any(stack[-2].endswith("_write") for stack in writing if "libc" in stack[-2])
+    assert writing and not any(
+        stack[-2].endswith("_write") for stack in writing if "libc" in stack[-2]
+    )
 
 
 @pytest.mark.parametrize(

@@ -159,9 +159,9 @@ def test_a_recording_of_format_version_1_opens_whole(cleanperf):
 
 def test_a_recording_of_format_version_2_opens_whole(cleanperf):
     """Its samples hold their kernel frames where perf does not look."""
-    source = ("-i", support.FIXTURES / "version-2.data", "--symfs", ".", "--kallsyms", "/dev/null")
+    source = ("-i", support.FIXTURES / "version-2.data", "--symfs", ".")
     report = cleanperf.report(*source, "--sort", "context")
-    assert report["complete"] and "child process left out" in report["findings"][0]
+    assert report["complete"] and "child process left out" in " ".join(report["findings"])
     assert {row["context"]: row["samples"] for row in report["events"][0]["rows"]} == {
         "user": 41,
         "kernel": 39,

@@ -66,7 +66,9 @@ def follow(tool, advice, before, command, flags=()):
 
 
 def test_advice_on_waiting_for_an_ordinary_user(unprivileged):
-    follow(unprivileged, r"for a CPU; [^-]*(-[-\w :]+?)(?: records when)?\)", "wall", ["sleep", 0.3])
+    follow(
+        unprivileged, r"for a CPU; [^-]*(-[-\w :]+?)(?: records when)?\)", "wall", ["sleep", 0.3]
+    )
     assert "SWITCH" in unprivileged("report", "--stats").stdout
 
 

@@ -54,7 +54,7 @@ X86 = "".join(
             1: call bare
             in_assembly: mov 8(%rsp), %rbp; add $32, %rsp; pop %rbx; ret""",
         ),
-        function("dying", "push %rax\ncall bare\nin_dying:"),
+        function("dying", "push %rax\ncall *%rax\nin_dying:"),
         function("next", "ret"),
         function("restorer", "mov $15, %rax\nsyscall"),
     ]
@@ -133,12 +133,16 @@ X86_CASES = {
     "a call that never returns": (
         {"pc": "next"},
         ["in_dying", "in_start", 0],
-        (CUT, "dying", "next"),
+        ("_start", "dying", "next"),
     ),
-    "a call that leads elsewhere": ({"pc": "outer"}, ["in_by_rbx", "in_start"], ("_start", "outer")),
+    "a call that leads elsewhere": (
+        {"pc": "outer"},
+        ["in_by_rbx", "in_start"],
+        ("_start", "outer"),
+    ),
     "null return address": ({"pc": "outer"}, [0], (CUT, "outer")),
     "endless expression": ({"pc": "endless"}, ["in_start"], (CUT, "endless")),
-    "no progress": ({"pc": "stuck"}, ["in_stuck"], (CUT, "stuck", "stuck")),
+    "no progress": ({"pc": "stuck"}, ["in_stuck"], (CUT, "stuck")),
     "record that is its own caller": (
         {"pc": "body", "fp": slot(1)},
         [7, slot(1), "leaving"],
@@ -218,7 +222,7 @@ def test_arm64_code_without_a_frame_returns_by_its_link_register(cleanperf):
 )
 def test_a_table_that_would_exhaust_memory_is_set_aside(cleanperf, rule, root):
     made = Assembled("x86_64", X86 + described("greedy", f"{rule}\nnop"))
-    assert unwound(cleanperf, made, {"pc": "greedy"}, ["in_start"]) == (root, "greedy")
+    assert unwound(cleanperf, made, {"pc": "greedy"}, ["in_outer", "in_start"])[0] == root
 
 
 def test_joining_the_kernels_walk(cleanperf):

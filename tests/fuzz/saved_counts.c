@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	error_free(saved_counts_add(before, first->str, first->len));
 	error_free(saved_counts_add(after, whole->str, whole->len));
-	changes = saved_counts_compare(before, after);
+	changes = saved_counts_compare(before, after, -1);
 	changes_print_text(changes, out);
 	changes_print_json(changes, out);
 	fclose(out);

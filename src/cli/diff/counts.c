@@ -75,7 +75,7 @@ struct error *diff_counts(const struct diff_options *options)
 	if ((err = add_files(before, options->paths[BEFORE])) ||
 	    (err = add_files(after, options->paths[AFTER])))
 		return err;
-	changes = saved_counts_compare(before, after);
+	changes = saved_counts_compare(before, after, options->drift_percent / 100);
 	if (options->json)
 		changes_print_json(changes, stdout);
 	else

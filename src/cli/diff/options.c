@@ -1,7 +1,6 @@
 #include "cli/diff/options.h"
 
 #define AT(member) offsetof(struct diff_options, member)
-#define DRIFT_PERCENT 2.5
 
 static struct error *refuse_input(void *variable, const char *value)
 {
@@ -18,6 +17,8 @@ static struct error *refuse_compute(void *variable, const char *value)
 static const struct flag common_flags[] = {
 	{ "fail-above", 0, FLAG_DOUBLE, AT(fail_above), "PERCENT",
 	  "Exit with 1 if anything grew significantly and by more than this" },
+	{ "drift", 0, FLAG_DOUBLE, AT(drift_percent), "PERCENT",
+	  "How much the machine drifts between sides that were not run in turn" },
 	{ "json", 0, FLAG_BOOL, AT(json), NULL, "Print JSON, with every row" },
 	{ 0 },
 };
@@ -28,8 +29,6 @@ static const struct flag recording_flags[] = {
 	{ "children", 0, FLAG_BOOL, AT(children), NULL, "Count callees towards their callers" },
 	{ "flame-graph", 0, FLAG_STRING, AT(flame_graph), "FILE",
 	  "Also draw a differential flame graph, as SVG" },
-	{ "drift", 0, FLAG_DOUBLE, AT(drift_percent), "PERCENT",
-	  "How much single runs are assumed to differ (default: " G_STRINGIFY(DRIFT_PERCENT) ")" },
 	{ "percent-limit", 0, FLAG_DOUBLE, AT(least_percent), "PERCENT",
 	  "Leave out rows below this share on both sides, from --fail-above too" },
 	{ "baseline-only", 'b', FLAG_BOOL, AT(baseline_only), NULL, "Leave out new rows" },
@@ -146,6 +145,17 @@ static const struct flag *flag_named(const struct flag *flags, const char *name)
 	return flags;
 }
 
+struct diff_options diff_options_default(void)
+{
+	return (struct diff_options){
+		.paths = { g_ptr_array_new_with_free_func(g_free),
+			   g_ptr_array_new_with_free_func(g_free) },
+		.fail_above = -1,
+		.drift_percent = -1,
+		.reader = READER_FLAGS,
+	};
+}
+
 struct error *diff_options_parse(int argc, char **argv, struct diff_options *options)
 {
 	// In perf's diff, -C stands for --comms.
@@ -174,13 +184,7 @@ struct error *diff_options_parse(int argc, char **argv, struct diff_options *opt
 
 	comms_letter[0].letter = 'C';
 	comms_letter[0].name = comms_letter[0].help = NULL;
-	*options = (struct diff_options){
-		.paths = { g_ptr_array_new_with_free_func(g_free),
-			   g_ptr_array_new_with_free_func(g_free) },
-		.fail_above = -1,
-		.reader = READER_FLAGS,
-		.drift_percent = DRIFT_PERCENT,
-	};
+	*options = diff_options_default();
 	return parse_words(&line, argc, argv, files, &first_after) ?:
 		       add_files(options, files, first_after);
 }
@@ -194,8 +198,9 @@ struct error *diff_refuse_recording_flags(int argc, char **argv)
 	g_autoptr(GPtrArray) files = g_ptr_array_new();
 	struct error *err = parse_words(&line, argc, argv, files, &(guint){ 0 });
 
-	return error_advise(error_wrap(err, "cannot compare files of stat"),
-			    "they take only --fail-above and --json; filter when counting");
+	return error_advise(
+		error_wrap(err, "cannot compare files of stat"),
+		"they take only --fail-above, --drift and --json; filter when counting");
 }
 
 void diff_options_deinit(struct diff_options *options)

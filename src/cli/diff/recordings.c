@@ -77,7 +77,9 @@ static struct error *add_recording(struct job *job, enum side side, const char *
 		return error_advise(error_new("%s has no samples to compare", path), "%s", reason);
 	}
 	comparison_add(job->comparison, side, reader.view);
-	vec_push(&job->sources, source_describe(side, path, reader.view));
+	g_autofree char *base_name = job->options->out ? g_path_get_basename(path) : NULL;
+
+	vec_push(&job->sources, source_describe(side, base_name ?: path, reader.view));
 	return NULL;
 }
 
@@ -126,14 +128,14 @@ static struct error *print(const struct diff_options *options, const struct comp
 		.color = terminal_has_color(),
 		.width = terminal_width(),
 	};
-	AUTO(pager_wait) pid_t pager = options->json ? 0 : pager_start();
-	struct out out = OUT_DESCRIPTOR(STDOUT_FILENO);
+	AUTO(pager_wait) pid_t pager = options->json || options->out ? 0 : pager_start();
+	struct out standard = OUT_DESCRIPTOR(STDOUT_FILENO), *out = options->out ?: &standard;
 
 	if (options->json)
-		compare_json(&out, compared);
+		compare_json(out, compared);
 	else
-		compare_text(&out, compared, &format);
-	return out_close(&out);
+		compare_text(out, compared, &format);
+	return out_close(&standard);
 }
 
 static struct error *show(struct job *job)
@@ -199,10 +201,13 @@ static struct error *add_recordings(struct job *job)
 	if (parts > 1 && parts != files)
 		return error_advise(error_misuse("--time has %u parts for %u files", parts, files),
 				    "give one for all, or one for each with colons between them");
-	for (enum side side = 0; side < SIDES; side++) {
-		for (guint i = 0; !err && i < options->paths[side]->len; i++) {
+	for (guint i = 0; i < files; i++) {
+		for (enum side side = 0; !err && side < SIDES; side++) {
+			if (i >= options->paths[side]->len)
+				continue;
 			if (parts > 1)
-				options->reader.times = times[job->sources.count];
+				options->reader.times =
+					times[side * options->paths[BEFORE]->len + i];
 			err = add_recording(job, side, options->paths[side]->pdata[i]);
 		}
 	}

@@ -160,6 +160,7 @@ int on_switch(struct bpf_raw_tracepoint_args *context)
 	// Only PREEMPT_RT switches inside a softirq; that one then stays with its task.
 	cpu->levels[LEVEL_SOFT].depth = 0;
 	cpu->levels[LEVEL_HARD].depth = 0;
+	cpu->own_softirqs = 0;
 	check_arrival(cpu, context->args[1]);
 	row = row_of(cpu->account);
 	next = account_of(context->args[2], false);
@@ -364,10 +365,27 @@ int on_device_exit(struct bpf_raw_tracepoint_args *context)
 	return 0;
 }
 
-SEC("raw_tp/softirq_entry")
-int on_softirq_entry(void *context)
+SEC("raw_tp/softirq_raise")
+int on_softirq_raise(struct bpf_raw_tracepoint_args *context)
 {
-	enter(LEVEL_SOFT);
+	struct cpu_state *cpu = keeps_own_softirqs ? this_cpu() : NULL;
+
+	if (cpu && cpu->account >= ACCOUNT_TARGET && !cpu->levels[LEVEL_SOFT].depth &&
+	    !cpu->levels[LEVEL_HARD].depth)
+		cpu->own_softirqs |= 1 << (context->args[0] & 15);
+	return 0;
+}
+
+SEC("raw_tp/softirq_entry")
+int on_softirq_entry(struct bpf_raw_tracepoint_args *context)
+{
+	struct cpu_state *cpu = this_cpu();
+	__u64 bit = 1 << (context->args[0] & 15);
+
+	if (cpu && cpu->own_softirqs & bit)
+		cpu->own_softirqs &= ~bit;
+	else
+		enter(LEVEL_SOFT);
 	return 0;
 }
 

@@ -79,6 +79,7 @@ static struct error *configure(struct ledger *ledger, const struct ledger_option
 	}
 	programs->rodata->scope = options->scope;
 	programs->rodata->inherit = options->inherit;
+	programs->rodata->keeps_own_softirqs = options->keeps_own_softirqs;
 	programs->rodata->value_count = 1 + options->counter_count;
 	programs->rodata->cpu_count = ledger->cpu_count;
 	programs->rodata->rows_per_account = ledger->rows_per_account;

@@ -15,6 +15,7 @@ struct ledger_options {
 	enum ledger_scope scope;
 	int cpu_count; // One more than the highest CPU number.
 	unsigned int counter_count;
+	bool keeps_own_softirqs; // Those that a task raises itself count as its own work.
 	// LEDGER_TASKS
 	unsigned int thread_count; // How many will be followed at a time, their children apart.
 	bool account_per_thread;   // Each account then has one row for all CPUs.

@@ -26,6 +26,7 @@ const volatile __u32 pid_namespace;
 const volatile __u64 cgroup_id;
 const volatile bool inherit;
 const volatile bool has_read_value;
+const volatile bool keeps_own_softirqs;
 
 struct ledger_device devices[LEDGER_DEVICES];
 __u64 tasks_missed;
@@ -42,6 +43,7 @@ struct bracket {
 struct cpu_state {
 	__u32 account;
 	__u32 settling;
+	__u64 own_softirqs; // A bit for each that the running task has raised itself.
 	__u64 deep_exits;
 	__u64 last_exit; // The time, of any level.
 	struct bpf_perf_event_value settled[LEDGER_VALUES];

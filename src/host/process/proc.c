@@ -48,6 +48,15 @@ static char *read_task_file(pid_t tid, const char *name)
 	return text;
 }
 
+struct scheduled_time proc_scheduled_time(pid_t tid)
+{
+	g_autofree char *text = read_task_file(tid, "schedstat");
+	char *rest = "";
+	uint64_t running = text ? strtoull(text, &rest, 10) : 0;
+
+	return (struct scheduled_time){ running, strtoull(rest, NULL, 10) };
+}
+
 // The kernel escapes newlines in the task's name, so a name cannot pose as another line.
 static const char *status_field(const char *status, const char *line_start)
 {

@@ -34,5 +34,12 @@ struct cpu_time {
 // Of one thread, or for a `tid` of 0 of all that the process has ever had. False if it is gone.
 bool proc_cpu_time(pid_t pid, pid_t tid, struct cpu_time *ret);
 
+struct scheduled_time {
+	uint64_t running_ns, queued_ns;
+};
+
+// Of one thread, also one that has ended and is not yet reaped. Zeros if the kernel does not say.
+struct scheduled_time proc_scheduled_time(pid_t tid);
+
 // False, with errno set, if the mappings cannot be read.
 bool proc_mappings(pid_t tid, void (*visit)(const struct proc_mapping *, void *), void *context);

@@ -1,6 +1,7 @@
 #include "host/process/workload.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <glib.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -23,6 +24,13 @@ struct workload {
 static _Noreturn void exec_when_told(const struct workload_options *options, int channel)
 {
 	char go;
+
+	if (options->output_fd) {
+		dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+		dup2(options->output_fd, STDOUT_FILENO);
+		dup2(options->output_fd, STDERR_FILENO);
+		send(channel, "", 1, MSG_NOSIGNAL);
+	}
 
 	if (TEMP_FAILURE_RETRY(read(channel, &go, 1)) != 1)
 		_exit(EXIT_CANNOT_RUN);
@@ -68,6 +76,8 @@ struct error *workload_prepare(const struct workload_options *options, struct wo
 		workload_destroy(workload);
 		return err;
 	}
+	if (options->output_fd)
+		TEMP_FAILURE_RETRY(recv(workload->channel, &(char){ 0 }, 1, 0));
 	*ret = workload;
 	return NULL;
 }

@@ -21,6 +21,8 @@ struct workload_options {
 	char *const *argv;
 	const sigset_t *signal_mask; // What the command starts with; NULL keeps the caller's.
 	bool stdout_to_stderr;	     // For when our standard output carries data.
+	// If not 0, it takes both of the command's outputs, and the command reads /dev/null.
+	int output_fd;
 };
 
 struct workload_result {
@@ -30,6 +32,7 @@ struct workload_result {
 	uint64_t user_ns, system_ns; // Its own and those of the children it waited for.
 };
 
+// With `output_fd`, it returns only once the new process is waiting for its start.
 struct error *workload_prepare(const struct workload_options *options, struct workload **ret);
 
 // A command that was never started is dismissed; one that still runs is killed. Accepts NULL.

@@ -87,8 +87,9 @@ void compare_json(struct out *out, const struct compared *compared)
 		separator = ",\n ";
 	}
 	out_text(out, "],\n ");
-	out_json_members(out, json_pack("{so sf so so}", "events_left_out", left_out,
-					"drift_percent", 100 * comparison->options.drift, "before",
+	out_json_members(out, json_pack("{so sb sf so so}", "events_left_out", left_out, "paired",
+					comparison->turns.paired, "drift_percent",
+					100 * comparison->options.drift, "before",
 					source_list(compared, BEFORE), "after",
 					source_list(compared, AFTER)));
 	out_text(out, "}\n");

@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "binary/shorten.h"
 #include "present/compare/words.h"
 
 // Rows without a significant change show from this share of the total on.
@@ -11,7 +12,8 @@
 
 enum {
 	GAP = 2,
-	NARROWEST_NAME = 20
+	NARROWEST_NAME = 20,
+	WIDEST_NAME = 100, // Off a terminal.
 };
 
 enum column {
@@ -27,6 +29,7 @@ enum column {
 struct line {
 	struct figure cells[COLUMNS];
 	char *name;
+	const char *dso;   // Or NULL.
 	const char *color; // Or NULL.
 };
 
@@ -35,15 +38,8 @@ struct sheet {
 	size_t hidden_rows;
 };
 
-static char *name_of(const struct compared_row *row)
-{
-	g_autofree char *values = g_strjoinv("  ", row->values);
-
-	return row->dso ? g_strdup_printf("%s  (%s)", values, row->dso) : TAKE(values);
-}
-
 static struct line line_of(const struct compared_event *event, const struct change *change,
-			   char *name)
+			   char *name, const char *dso)
 {
 	const struct difference *difference = &change->difference;
 	struct line line = {
@@ -54,6 +50,7 @@ static struct line line_of(const struct compared_event *event, const struct chan
 			[COLUMN_VERDICT] = { "no change" },
 		},
 		.name = name,
+		.dso = dso,
 	};
 
 	g_snprintf(line.cells[COLUMN_MARGIN].text, sizeof(struct figure), "+- %s",
@@ -101,7 +98,8 @@ static struct sheet lay_out(const struct comparison *comparison, const struct co
 
 	if (!format->quiet) {
 		vec_push(&sheet.lines, titles(&comparison->options.order));
-		vec_push(&sheet.lines, line_of(event, &event->total.change, g_strdup("[total]")));
+		vec_push(&sheet.lines,
+			 line_of(event, &event->total.change, g_strdup("[total]"), NULL));
 	}
 	for (guint i = 0; i < event->rows->len; i++) {
 		const struct compared_row *row = event->rows->pdata[i];
@@ -109,9 +107,25 @@ static struct sheet lay_out(const struct comparison *comparison, const struct co
 		if (!format->all_rows && is_small(event, row))
 			sheet.hidden_rows++;
 		else
-			vec_push(&sheet.lines, line_of(event, &row->change, name_of(row)));
+			vec_push(&sheet.lines, line_of(event, &row->change,
+						       g_strjoinv("  ", row->values), row->dso));
 	}
 	return sheet;
+}
+
+static void shorten_names(const struct sheet *sheet, int room)
+{
+	g_autofree char **names = g_new(char *, sheet->lines.count + 1);
+	int widest_dso = 0;
+
+	for (size_t i = 0; i < sheet->lines.count; i++) {
+		names[i] = sheet->lines.items[i].name;
+		widest_dso = MAX(widest_dso, text_width(sheet->lines.items[i].dso ?: ""));
+	}
+	room -= MIN(widest_dso + (int)strlen("  ()"), room / 4);
+	names_shorten_apart(names, sheet->lines.count, (size_t)room);
+	for (size_t i = 0; i < sheet->lines.count; i++)
+		sheet->lines.items[i].name = names[i];
 }
 
 static void write_lines(struct out *out, const struct sheet *sheet,
@@ -125,17 +139,22 @@ static void write_lines(struct out *out, const struct sheet *sheet,
 		room -= widths[column] ? widths[column] + GAP : 0;
 	}
 	widths[COLUMN_VERDICT] *= -1;
+	room = format->width ? MAX(room, NARROWEST_NAME) : WIDEST_NAME;
+	if (format->width || !format->all_rows)
+		shorten_names(sheet, room);
 	vec_for_each(line, &sheet->lines) {
 		bool colored = format->color && line->color;
-		g_autofree char *fitted =
-			format->width ? text_fit(line->name, MAX(room, NARROWEST_NAME)) : NULL;
+		g_autofree char *name = line->dso ?
+						g_strdup_printf("%s  (%s)", line->name, line->dso) :
+						g_strdup(line->name);
+		g_autofree char *fitted = format->width ? text_fit(name, room) : NULL;
 
 		out_text(out, colored ? line->color : "");
 		for (int column = 0; column < COLUMNS; column++) {
 			out_padded(out, line->cells[column].text, widths[column]);
 			out_repeat(out, ' ', widths[column] ? GAP : 0);
 		}
-		out_printf(out, "%s%s\n", colored ? PLAIN : "", fitted ?: line->name);
+		out_printf(out, "%s%s\n", colored ? PLAIN : "", fitted ?: name);
 	}
 }
 

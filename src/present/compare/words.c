@@ -114,11 +114,20 @@ static void add_method(GPtrArray *notes, const struct comparison *comparison)
 {
 	g_ptr_array_add(notes,
 			g_strdup("An event's intervals hold all together with 95% confidence."));
-	if (comparison->recordings[BEFORE] == 1 || comparison->recordings[AFTER] == 1)
+	if (comparison->turns.paired)
 		g_ptr_array_add(
-			notes, g_strdup_printf("A single recording cannot show how runs differ, so "
-					       "%g%% is assumed (--drift). Repeats measure it.",
-					       100 * comparison->options.drift));
+			notes,
+			g_strdup("The recordings were made in turn, and are compared in pairs."));
+	else
+		g_ptr_array_add(
+			notes,
+			g_strdup_printf(
+				"The sides were not recorded in turn, so a drift of %g%% is allowed for (--drift)%s. "
+				"To see smaller changes, run: cleanperf compare -g 'BEFORE' 'AFTER'",
+				100 * comparison->options.drift,
+				comparison->is_disturbed ?
+					", and more as the program waited or was interrupted" :
+					""));
 	vec_for_each(event, &comparison->events) {
 		if (!interrupts_blur(event))
 			continue;

@@ -58,20 +58,28 @@ static void print_change(const struct count_change *change, int width, FILE *out
 void changes_print_text(const GArray *changes, FILE *out)
 {
 	int width = (int)strlen("event");
-	bool single = false;
+	bool single = false, apart = false;
 
 	for (guint i = 0; i < changes->len; i++) {
 		const struct count_change *change = &g_array_index(changes, struct count_change, i);
 
 		width = MAX(width, MIN(text_width(change->name), WIDEST_NAME));
 		single |= change->verdict == VERDICT_ONE_RUN;
+		apart |= !change->paired && change->drift_percent > 0;
 	}
 	fprintf(out, "%-*s %14s %14s %-4s %9s  %s\n", width, "event", "before", "after", "",
 		"change", "95% interval");
 	for (guint i = 0; i < changes->len; i++)
 		print_change(&g_array_index(changes, struct count_change, i), width, out);
-	if (single)
-		fputs("\nTo tell a change from noise, count both sides with stat -r 10.\n", out);
+	if (single || apart)
+		fprintf(out,
+			"\n%s\nTo see smaller changes, run: cleanperf compare 'BEFORE' 'AFTER'\n",
+			single ?
+				"A single run cannot tell a change from noise." :
+				"The runs were not made in turn, so the intervals allow for drift (--drift).");
+	else if (changes->len && g_array_index(changes, struct count_change, 0).paired)
+		fputs("\nThe runs were made in turn: a change is the median over their pairs.\n",
+		      out);
 }
 
 static json_t *side(const struct summary *summary)
@@ -99,6 +107,8 @@ void changes_print_json(const GArray *changes, FILE *out)
 			   change_is_known(change) ? change->percent : NAN);
 		set_number(object, "margin-percent",
 			   difference->has_margin ? change->margin_percent : NAN);
+		json_object_set_new(object, "paired", json_boolean(change->paired));
+		set_number(object, "drift-percent", change->drift_percent);
 		print_json_line(object, out);
 	}
 }

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "count/saved.h"
+#include "count/changes.h"
 
 void changes_print_text(const GArray *changes, FILE *out);
 void changes_print_json(const GArray *changes, FILE *out);

@@ -91,6 +91,13 @@ static void add_parts(json_t *object, const struct count_table *table, const str
 		json_object_set_new(object, "by-interrupt", interrupt_list(table, row->counter));
 }
 
+// On the first line, as a line of their own would be taken for an event.
+static void add_times(json_t *object, const struct count_table *table)
+{
+	json_object_set_new(object, "elapsed-runs", numbers(table->seconds, table->run_count));
+	json_object_set_new(object, "started-runs", numbers(table->starts, table->run_count));
+}
+
 void counts_print_json(const struct count_table *table, const struct counts_style *style, FILE *out)
 {
 	vec_for_each(row, &table->rows) {
@@ -110,6 +117,8 @@ void counts_print_json(const struct count_table *table, const struct counts_styl
 			json_object_set_new(object, "filtered", json_boolean(row->mean.split));
 		if (row->mean.split)
 			add_parts(object, table, row);
+		if (row == table->rows.items && !style->is_interval)
+			add_times(object, table);
 		print_json_line(object, out);
 	}
 }

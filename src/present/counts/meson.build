@@ -4,5 +4,7 @@ sources += files(
   'details.c',
   'json.c',
   'text.c',
+  'trial_json.c',
+  'trial_text.c',
   'words.c',
 )

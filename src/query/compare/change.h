@@ -1,6 +1,7 @@
 // Whether a sampled amount changed between two sets of recordings, by how much, and how surely.
 #pragma once
 
+#include "query/statistics/paired.h"
 #include "query/statistics/statistics.h"
 #include "query/view.h"
 
@@ -15,16 +16,23 @@ struct sample_tally {
 	uint64_t samples;
 	double period, squares; // Sums of each recording's period and of its square.
 	double sampling;	// The sum of each recording's variance from sampling alone.
+	double latest;		// The period in the last recording.
+	double products;	// On the second side: the sum of each pair's product of periods.
 	double ambient;		// The part of `period` that the machine decides; see below.
 };
 
-// `whole` is all that the event sampled in that recording.
-void tally_add(struct sample_tally *tally, struct amount part, struct amount whole);
+// Call it for every recording, with the sides in turn. `whole` is all that the event sampled in it.
+void tally_add(struct sample_tally tallies[SIDES], enum side side, struct amount part,
+	       struct amount whole);
 
 struct noise {
 	size_t recordings[SIDES];
 	double resolution; // The period of one sample.
 	double drift;	   // The deviation, as a fraction, that separate runs are assumed to have.
+	// Likewise for the speed of the whole machine, unless the rest of the program shows less.
+	double speed_drift;
+	struct turns turns;
+	struct sample_tally wholes[SIDES];
 };
 
 struct change {

@@ -2,6 +2,11 @@
 
 #include <math.h>
 
+#define USUAL_DRIFT 0.025
+// A neighbour on the same core can change a CPU's speed by a third.
+#define DISTURBED_SPEED_DRIFT 0.15
+#define DISTURBING_SHARE 0.1
+
 static void free_row(void *element)
 {
 	struct compared_row *row = element;
@@ -31,6 +36,8 @@ void comparison_destroy(struct comparison *comparison)
 		paths_clear(&event->paths);
 	}
 	vec_free(&comparison->events);
+	for (enum side side = 0; side < SIDES; side++)
+		vec_free(&comparison->starts[side]);
 	g_free(comparison);
 }
 
@@ -63,7 +70,6 @@ static struct compared_event *find_event(struct comparison *comparison, GHashTab
 		 (struct compared_event){
 			 .name = g_strdup(described->name),
 			 .is_clock = event_counts_time(described->attr),
-			 .noise.drift = comparison->options.drift,
 			 .rows = g_ptr_array_new_with_free_func(free_row),
 			 .identity = TAKE(identity),
 			 .row_by_identity =
@@ -193,10 +199,11 @@ static void add_rows(struct compared_event *event, enum side side, const struct 
 	for (guint i = 0; i < event->rows->len; i++) {
 		struct compared_row *row = event->rows->pdata[i];
 
-		tally_add(&row->tallies[side], row->pending, whole);
+		tally_add(row->tallies, side, row->pending, whole);
 		row->pending = (struct amount){ 0 };
 	}
-	tally_add(&event->total.tallies[side], table->total, whole);
+	tally_add(event->total.tallies, side, table->total, whole);
+	tally_add(event->noise.wholes, side, whole, whole);
 	event->noise.recordings[side]++;
 	if (whole.samples)
 		event->noise.resolution =
@@ -221,6 +228,27 @@ static struct view *ambient_view(const struct view *view)
 	return interrupts_are_ambient(view) ? view_create(view->profile, &filter) : NULL;
 }
 
+static bool is_disturbed(const struct view *view, uint32_t event)
+{
+	const struct profile *profile = view->profile;
+	const struct note_run *run = &profile->recording->notes.run;
+	const struct event_quality *quality = &profile->events[event].quality;
+	double off_cpu = run->has_cpu_times ? 1 - (double)(run->user_ns + run->system_ns) /
+							      (double)run->wall_ns :
+					      0;
+	uint64_t interrupts =
+		view->filter.no_irq ? view->events[event].removed_by_context.samples : 0;
+
+	for (enum context context = 0; context < CONTEXT_COUNT; context++)
+		interrupts +=
+			context_is_irq(context) ? view->events[event].contexts[context].samples : 0;
+	if (!run->has_cpu_times && event_counts_time(profile->events[event].attr))
+		off_cpu = 1 - (double)quality->period /
+				      (double)(profile->last_time - profile->first_time + 1);
+	return off_cpu > DISTURBING_SHARE ||
+	       (double)interrupts > DISTURBING_SHARE * (double)quality->samples;
+}
+
 void comparison_add(struct comparison *comparison, enum side side, const struct view *view)
 {
 	const struct comparison_options *options = &comparison->options;
@@ -232,6 +260,7 @@ void comparison_add(struct comparison *comparison, enum side side, const struct 
 		g_hash_table_insert(indexes, comparison->events.items[i].identity,
 				    GSIZE_TO_POINTER(i));
 	comparison->recordings[side]++;
+	vec_push(&comparison->starts[side], (double)view->profile->first_time);
 	for (uint32_t id = 0; id < view->profile->event_count; id++) {
 		if (!view_shows_event(view, id))
 			continue;
@@ -242,6 +271,7 @@ void comparison_add(struct comparison *comparison, enum side side, const struct 
 		AUTO(table_destroyp) struct table *table = table_build(view, &rows);
 
 		add_rows(event, side, table);
+		comparison->is_disturbed |= is_disturbed(view, id);
 		if (interrupts)
 			add_ambient(event, side, interrupts, &rows);
 		if (options->with_paths)
@@ -302,7 +332,18 @@ static void finish_event(struct compared_event *event, const struct comparison_o
 
 void comparison_finish(struct comparison *comparison)
 {
+	bool is_given = comparison->options.drift >= 0;
+
+	comparison->options.drift = is_given ? comparison->options.drift : USUAL_DRIFT;
+	comparison->is_disturbed &= !is_given;
+	comparison->turns =
+		turns_of(comparison->starts[BEFORE].items, comparison->recordings[BEFORE],
+			 comparison->starts[AFTER].items, comparison->recordings[AFTER]);
 	vec_for_each(event, &comparison->events) {
+		event->noise.drift = comparison->options.drift;
+		event->noise.turns = comparison->turns;
+		if (comparison->is_disturbed && (event->is_clock || strstr(event->name, "cycles")))
+			event->noise.speed_drift = DISTURBED_SPEED_DRIFT;
 		event->in_all = event->noise.recordings[BEFORE] == comparison->recordings[BEFORE] &&
 				event->noise.recordings[AFTER] == comparison->recordings[AFTER];
 		if (event->in_all)

@@ -8,7 +8,7 @@ struct comparison_options {
 	struct sort_order order;
 	bool children; // A function's amount includes what it calls.
 	bool with_paths;
-	double drift; // See struct noise.
+	double drift; // See struct noise. If it is negative, it is judged from the recordings.
 	// Rows are dropped if they reach this share of the total on neither side, or with
 	// `baseline_only`, if they had no samples before.
 	double least_percent;
@@ -48,12 +48,16 @@ struct comparison {
 	struct comparison_options options;
 	size_t recordings[SIDES];
 	VEC(struct compared_event) events;
+	VEC(double) starts[SIDES];
+	bool is_disturbed; // A recording shows that its program did not have a CPU to itself.
+	struct turns turns;
 };
 
 struct comparison *comparison_create(const struct comparison_options *options);
 void comparison_destroy(struct comparison *comparison);
 DEFINE_CLEANUP(struct comparison, comparison_destroy)
 
+// The sides take turns, as long as both have recordings left.
 void comparison_add(struct comparison *comparison, enum side side, const struct view *view);
 // Works out the changes, once each side has a recording.
 void comparison_finish(struct comparison *comparison);

@@ -22,7 +22,7 @@ static void tally_recording(struct paths *paths, enum side side, struct amount w
 		struct path_tallies *node = &paths->nodes.items[i];
 		struct amount total = paths->tree.nodes.items[i].total;
 
-		tally_add(&node->sides[side],
+		tally_add(node->sides, side,
 			  (struct amount){ total.samples - node->tallied.samples,
 					   total.period - node->tallied.period },
 			  whole);

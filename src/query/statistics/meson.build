@@ -1,1 +1,1 @@
-sources += files('statistics.c')
+sources += files('paired.c', 'statistics.c')

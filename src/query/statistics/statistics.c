@@ -151,7 +151,8 @@ struct difference difference_of(double change, double margin)
 	return (struct difference){ change, true, margin, fabs(change) > margin };
 }
 
-struct difference compare_means(const struct summary *before, const struct summary *after)
+struct difference compare_means(const struct summary *before, const struct summary *after,
+				double drift, double risk)
 {
 	double change = after->mean - before->mean, margin = 0;
 
@@ -165,7 +166,7 @@ struct difference compare_means(const struct summary *before, const struct summa
 		double freedom = 1 / (share * share / (double)(before->count - 1) +
 				      (1 - share) * (1 - share) / (double)(after->count - 1));
 
-		margin = student_factor(freedom) * sqrt(variance);
+		margin = student_factor_at(freedom, risk) * sqrt(variance);
 	}
-	return difference_of(change, margin);
+	return difference_of(change, hypot(margin, student_factor_at(INFINITY, risk) * drift));
 }

@@ -1,4 +1,5 @@
-// Summaries and comparisons of repeated measurements. Pure functions; every interval is 95%.
+// Summaries and comparisons of repeated measurements. Pure functions; an interval is 95% unless a
+// risk is given.
 #pragma once
 
 #include <stdbool.h>
@@ -42,5 +43,7 @@ struct difference {
 
 struct difference difference_of(double change, double margin);
 
-// Welch's comparison of two means, which does not assume equal variances.
-struct difference compare_means(const struct summary *before, const struct summary *after);
+// Welch's comparison of two means, which does not assume equal variances. `drift` is a deviation of
+// the difference that the values do not show, and `risk` the chance that the interval misses.
+struct difference compare_means(const struct summary *before, const struct summary *after,
+				double drift, double risk);

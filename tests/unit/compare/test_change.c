@@ -29,7 +29,7 @@ static void simulate_recording(GRand *random, double scatter, double first_funct
 		hits[(int)CLAMP(-log2(place), 0, FUNCTIONS - 1)]++;
 	}
 	for (int i = 0; i < FUNCTIONS; i++)
-		tally_add(&tallies[i][side], (struct amount){ hits[i], hits[i] * PERIOD },
+		tally_add(tallies[i], side, (struct amount){ hits[i], hits[i] * PERIOD },
 			  (struct amount){ total, total * PERIOD });
 }
 
@@ -37,7 +37,9 @@ static void simulate_recording(GRand *random, double scatter, double first_funct
 static double flagged(size_t repeats, double scatter, double factor)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
-	const struct noise noise = { { repeats, repeats }, PERIOD, .drift = 0.025 };
+	const struct noise noise = {
+		{ repeats, repeats }, PERIOD, .drift = 0.025, .turns = { repeats, repeats > 1 }
+	};
 	int count = 0;
 
 	for (int trial = 0; trial < TRIALS; trial++) {

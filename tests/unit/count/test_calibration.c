@@ -94,6 +94,20 @@ static void test_too_few_hits_give_no_cost_or_a_doubtful_one(void **state)
 	assert_float_equal(timer_cost(*state).margin, 500, 1);
 }
 
+static void test_a_few_long_gaps_take_nothing_from_the_task(void **state)
+{
+	g_autoptr(GArray) provoked = hits_of(SOURCE_call_function_single, 100, 3000);
+	g_autoptr(GArray) scattered = hits_of(SOURCE_local_timer, 4, 100000);
+
+	calibration_set_fallback(*state, provoked);
+	g_array_index(scattered, struct probe_hit, 0).cost = 1e6;
+	calibration_add(*state, scattered);
+	assert_in_range(timer_cost(*state).cost, 2999, 3001);
+	assert_in_range(timer_cost(*state).margin, 2999, 3001);
+	add_burst(*state, SOURCE_reschedule, 6, 360000);
+	assert_in_range(calibration_cost(*state, SOURCE_reschedule, LEDGER_CLOCK).cost, 2999, 3001);
+}
+
 static int create(void **state)
 {
 	*state = calibration_create();
@@ -116,6 +130,7 @@ int main(void)
 		TEST(test_a_pause_of_the_host_is_no_interrupt_cost),
 		TEST(test_a_rare_event_has_a_cost_only_once_it_recurs),
 		TEST(test_too_few_hits_give_no_cost_or_a_doubtful_one),
+		TEST(test_a_few_long_gaps_take_nothing_from_the_task),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,1 +1,1 @@
-unit_tests += files('test_statistics.c')
+unit_tests += files('test_paired.c', 'test_statistics.c')

@@ -50,10 +50,10 @@ static void test_comparison_without_spread(void **state)
 {
 	struct summary one = SUMMARY(1), fives = SUMMARY(5, 5), sixes = SUMMARY(6, 6);
 
-	assert_false(compare_means(&one, &fives).has_margin);
-	assert_false(compare_means(&one, &fives).significant);
-	assert_false(compare_means(&fives, &fives).significant);
-	assert_true(compare_means(&fives, &sixes).significant);
+	assert_false(compare_means(&one, &fives, 0, 0.05).has_margin);
+	assert_false(compare_means(&one, &fives, 0, 0.05).significant);
+	assert_false(compare_means(&fives, &fives, 0, 0.05).significant);
+	assert_true(compare_means(&fives, &sixes, 0, 0.05).significant);
 }
 
 static struct summary normal_values(GRand *random, size_t count, double mean, double deviation)
@@ -74,7 +74,7 @@ static void test_interval_holds_the_true_change_19_times_in_20(void **state)
 	for (int trial = 0; trial < 2000; trial++) {
 		struct summary before = normal_values(random, 5, 100, 6);
 		struct summary after = normal_values(random, 12, 103, 1);
-		struct difference difference = compare_means(&before, &after);
+		struct difference difference = compare_means(&before, &after, 0, 0.05);
 
 		held += fabs(difference.change - 3) <= difference.margin;
 	}
