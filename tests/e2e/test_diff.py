@@ -178,7 +178,7 @@ def test_long_names_keep_what_tells_them_apart(diff):
 
     recording = Recording()
     for key, value in ("Key", "Left"), ("Key", "Right"), ("Other", "Left"), ("Other", "Right"):
-        recording.sample(name(key, value), 100)
+        recording.sample(name(key, value).replace(" ", ""), 100)
     recording.write()
     lines = [line for line in diff("perf.data", "perf.data").stdout.splitlines() if "find" in line]
     assert {re.search(r"\[(\w+, \w+)\]", line)[1] for line in lines} == {

@@ -98,11 +98,13 @@ struct change change_between(const struct sample_tally tallies[SIDES], const str
 
 		change.means[side] = tallies[side].period / count;
 		sum += variances[side].given + variances[side].measured;
-		doubt += pow(variances[side].measured, 2) /
-			 (count - 1 + (noise->turns.paired && count > 2 ? 0 : LENT_FREEDOM));
+		doubt += pow(variances[side].measured, 2) / (count - 1 + LENT_FREEDOM);
 	}
 	// Welch and Satterthwaite: only the measured parts are themselves uncertain.
 	freedom = doubt > 0 ? sum * sum / doubt : INFINITY;
+	// A few pairs can agree by chance, which would pass for certainty there.
+	if (noise->turns.paired)
+		freedom = (double)noise->recordings[BEFORE] - 1 + LENT_FREEDOM;
 	change.difference =
 		difference_of(change.means[AFTER] - change.means[BEFORE],
 			      student_factor_at(freedom, FALSE_ALARM_RISK * share) * sqrt(sum));
