@@ -69,16 +69,18 @@ static struct variance variance_of(const struct sample_tally *tally, const struc
 }
 
 // What the two runs of a pair have in common is no doubt about their difference.
-static void pair_up(const struct sample_tally tallies[SIDES], double count,
-		    struct variance variances[SIDES])
+static double paired_margin(const struct sample_tally tallies[SIDES], double count,
+			    const struct variance variances[SIDES], double risk)
 {
 	double covariance =
 		(tallies[AFTER].products - tallies[BEFORE].period * tallies[AFTER].period / count) /
 		(count - 1);
+	double measured =
+		variances[BEFORE].measured + variances[AFTER].measured - 2 * covariance / count;
 
-	variances[BEFORE].measured = fmax(
-		variances[BEFORE].measured + variances[AFTER].measured - 2 * covariance / count, 0);
-	variances[AFTER].measured = 0;
+	return hypot(student_factor_at(count - 1, risk) * sqrt(fmax(measured, 0)),
+		     student_factor_at(INFINITY, risk) *
+			     sqrt(variances[BEFORE].given + variances[AFTER].given));
 }
 
 struct change change_between(const struct sample_tally tallies[SIDES], const struct noise *noise,
@@ -88,25 +90,23 @@ struct change change_between(const struct sample_tally tallies[SIDES], const str
 	struct variance variances[SIDES];
 	double sum = 0, doubt = 0, freedom, speed_drift = speed_drift_of(tallies, noise);
 
-	for (int side = 0; side < SIDES; side++)
-		variances[side] = variance_of(&tallies[side], noise,
-					      (double)noise->recordings[side], speed_drift);
-	if (noise->turns.paired)
-		pair_up(tallies, (double)noise->recordings[BEFORE], variances);
 	for (int side = 0; side < SIDES; side++) {
 		double count = (double)noise->recordings[side];
 
+		variances[side] = variance_of(&tallies[side], noise, count, speed_drift);
 		change.means[side] = tallies[side].period / count;
 		sum += variances[side].given + variances[side].measured;
 		doubt += pow(variances[side].measured, 2) / (count - 1 + LENT_FREEDOM);
 	}
 	// Welch and Satterthwaite: only the measured parts are themselves uncertain.
 	freedom = doubt > 0 ? sum * sum / doubt : INFINITY;
-	// A few pairs can agree by chance, which would pass for certainty there.
+	double risk = FALSE_ALARM_RISK * share,
+	       margin = student_factor_at(freedom, risk) * sqrt(sum);
+
+	// Pairing costs half of the freedom, and is a second chance to err.
 	if (noise->turns.paired)
-		freedom = (double)noise->recordings[BEFORE] - 1 + LENT_FREEDOM;
-	change.difference =
-		difference_of(change.means[AFTER] - change.means[BEFORE],
-			      student_factor_at(freedom, FALSE_ALARM_RISK * share) * sqrt(sum));
+		margin = fmin(margin, paired_margin(tallies, (double)noise->recordings[BEFORE],
+						    variances, risk / 10));
+	change.difference = difference_of(change.means[AFTER] - change.means[BEFORE], margin);
 	return change;
 }
