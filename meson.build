@@ -3,7 +3,7 @@ project(
   'c',
   version: '0.1.0',
   license: 'MIT',
-  meson_version: '>= 1.0',
+  meson_version: '>= 0.61',
   default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
 )
 
@@ -12,6 +12,9 @@ fs = import('fs')
 
 add_project_arguments(
   '-D_GNU_SOURCE',
+  # The oldest GLib that must do. This also keeps later ones from deprecating what it has.
+  '-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_68',
+  '-DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_68',
   '-Wshadow',
   '-Wvla',
   '-Wmissing-prototypes',
@@ -28,27 +31,51 @@ if get_option('fuzz')
 endif
 
 libraries = [dependency('threads')]
-foreach name : [
-  'glib-2.0',
-  'jansson',
-  'libelf',
-  'libdw',
+foreach name, version : {
+  'glib-2.0': '2.68',
+  'jansson': '2.13',
+  'libelf': '0.183',
+  'libdw': '0.183',
+  'libtraceevent': '1.1',
+  'libzstd': '1.4',
+  'zlib': '1.2',
+  'libdeflate': '1.9',
+  'liblzma': '5.2',
+  'libxxhash': '0.8',
+  'libprotobuf-c': '1.3',
+  'ncursesw': '6.0',
+}
+  libraries += dependency(name, version: '>=' + version, include_type: 'system')
+endforeach
+
+# Without one of these, its part is left out, and `cleanperf doctor` says so.
+bpf_compiler = find_program('clang', native: true, version: '>=12', required: get_option('bpf'))
+libbpf = dependency(
   'libbpf',
-  'libtraceevent',
+  version: '>=0.8',
+  include_type: 'system',
+  required: get_option('bpf').require(bpf_compiler.found()),
+)
+capstone = dependency(
   'capstone',
-  'libzstd',
-  'zlib',
-  'libdeflate',
-  'liblzma',
-  'libxxhash',
-  'libprotobuf-c',
-  'ncursesw',
-]
-  libraries += dependency(name, include_type: 'system')
-endforeach
-foreach name : ['m', 'pfm', 'iberty']
-  libraries += cc.find_library(name)
-endforeach
+  version: '>=4.0',
+  include_type: 'system',
+  required: get_option('disassembly'),
+)
+pfm = cc.find_library(
+  'pfm',
+  has_headers: 'perfmon/pfmlib_perf_event.h',
+  required: get_option('vendor_events'),
+)
+libraries += [libbpf, capstone, pfm, cc.find_library('m'), cc.find_library('iberty')]
+summary(
+  {'BPF': libbpf.found(), 'Disassembly': capstone.found(), 'Vendor events': pfm.found()},
+  bool_yn: true,
+)
+
+if not cc.has_header_symbol('linux/perf_event.h', 'PERF_FORMAT_LOST')
+  error('the kernel headers (linux-libc-dev) must be those of Linux 6.0 or later')
+endif
 
 sources = []
 subdir('src')

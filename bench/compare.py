@@ -38,6 +38,7 @@ class _Machine:
 
     def diff(self, *measuring: Word) -> str:
         for name, command in ("before", _USUAL), ("after", _COPY):
+            (self.bench.scratch / name).unlink(missing_ok=True)
             self.cleanperf(*measuring, "-o", name, *command.split())
         return self.bench.run(self.bench.cleanperf, "diff", "--json", "before", "after").stdout
 

@@ -1,1 +1,1 @@
-"""An emulated arm64 machine whose PMU is driven by the kernel's real armv8_pmuv3 driver."""
+"""Emulated machines: arm64 with a PMU that the kernel's real driver drives, and x86-64."""

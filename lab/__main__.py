@@ -1,4 +1,4 @@
-"""Cross-builds cleanperf and runs one shell command in the guest, in the current folder."""
+"""Builds cleanperf and runs one shell command in a guest, in the current folder."""
 import argparse
 import sys
 from pathlib import Path
@@ -20,11 +20,11 @@ def main() -> int:
     parser.add_argument("command")
     options = parser.parse_args()
 
-    cleanperf, here = cross.build_cleanperf(), Path.cwd()
+    cleanperf, here = cross.cleanperf_for(options.kernel), Path.cwd()
     with guest.boot(options.kernel, cleanperf, here, options.cpus) as machine:
         for name in options.program:
             source = Path(name).resolve() if Path(name).is_file() else name
-            machine.install(cross.build_program(source, [], cross.BUILD / "programs"))
+            machine.install(cross.program_for(options.kernel, source, []))
         done = machine.run(options.command)
     sys.stdout.write(done.stdout)
     sys.stderr.write(done.stderr)

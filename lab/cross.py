@@ -1,4 +1,5 @@
 """Compiles cleanperf and test programs for the guest."""
+import os
 import shutil
 import subprocess
 from collections.abc import Sequence
@@ -72,3 +73,19 @@ def build_program(name: str | Path, flags: Sequence[str], cache: Path) -> Path:
         name = own
     flags = [*(flags or workloads.DEFAULT_FLAGS), *_sysroot_flags(downloads.sysroot())]
     return workloads.build(name, flags, cache, _COMPILER)
+
+
+def _is_native(kernel: str) -> bool:
+    return downloads.KERNELS[kernel].architecture == "amd64"
+
+
+def cleanperf_for(kernel: str) -> Path:
+    if not _is_native(kernel):
+        return build_cleanperf()
+    return Path(os.environ.get("CLEANPERF", workloads.ROOT / "build" / "cleanperf")).resolve()
+
+
+def program_for(kernel: str, name: str | Path, flags: Sequence[str]) -> Path:
+    if _is_native(kernel):
+        return workloads.build(name, flags, workloads.ROOT / "build" / "lab-programs")
+    return build_program(name, flags, BUILD / "programs")

@@ -1,16 +1,36 @@
-"""Debian's arm64 libraries and kernels, unpacked into a cache without touching the host's apt."""
+"""Debian's arm64 libraries, and its kernels, unpacked into a cache without touching the host's apt."""
 import lzma
 import os
 import re
 import shutil
 import subprocess
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
 from workloads import ROOT
 
 CACHE = Path(os.environ.get("CLEANPERF_LAB", Path.home() / ".cache" / "cleanperf-lab")).resolve()
-KERNELS = {"6.12": "linux-image-6.12-arm64", "6.1": "linux-image-arm64"}
+
+
+@dataclass(frozen=True)
+class Kernel:
+    package: str
+    suite: str = ""  # Another than the host's.
+
+    @property
+    def architecture(self) -> str:
+        return self.package.rsplit("-", 1)[1]
+
+
+KERNELS = {
+    "6.12": Kernel("linux-image-6.12-arm64"),
+    "6.1": Kernel("linux-image-arm64"),
+    "x86-5.10": Kernel("linux-image-amd64", "bullseye"),
+    "x86-6.1": Kernel("linux-image-amd64"),
+    "x86-6.12": Kernel("linux-image-6.12-amd64"),
+    "x86-rt": Kernel("linux-image-rt-amd64"),
+}
 
 _GUEST_TOOLS = ["busybox-static", "linux-perf", "libcmocka-dev"]
 # What a 9p mount needs, in load order. Those that a kernel has built in have no file.
@@ -23,8 +43,22 @@ _MODULES = (
 class _Apt:
     """An apt with a temporary state of its own, in which nothing is installed."""
 
-    def __init__(self, state: Path) -> None:
+    def __init__(self, state: Path, architecture: str = "arm64", suite: str = "") -> None:
         self.state = state
+        self.settings: dict[str, str | Path] = {
+            "APT::Architecture": architecture,
+            "APT::Architectures": architecture,
+            "APT::Sandbox::User": "root",
+            "Dir::State": state,
+            "Dir::State::status": state / "status",
+            "Dir::Cache": state,
+        }
+        if suite:
+            keyring = "/usr/share/keyrings/debian-archive-keyring.gpg"
+            source = f"deb [signed-by={keyring}] http://deb.debian.org/debian {suite} main\n"
+            (state / "sources.list").write_text(source)
+            self.settings["Dir::Etc::SourceList"] = state / "sources.list"
+            self.settings["Dir::Etc::SourceParts"] = os.devnull
         for folder in ("lists", "archives"):
             (state / folder / "partial").mkdir(parents=True)
         (state / "status").touch()
@@ -32,15 +66,11 @@ class _Apt:
         self.run("apt-get", "-qq", "update", check=False)
 
     def run(self, tool: str, *arguments: str, check: bool = True) -> str:
-        settings = {
-            "APT::Architecture": "arm64",
-            "APT::Architectures": "arm64",
-            "APT::Sandbox::User": "root",
-            "Dir::State": self.state,
-            "Dir::State::status": self.state / "status",
-            "Dir::Cache": self.state,
-        }
-        command = [tool, *(f"-o{name}={value}" for name, value in settings.items()), *arguments]
+        command = [
+            tool,
+            *(f"-o{name}={value}" for name, value in self.settings.items()),
+            *arguments,
+        ]
         done = subprocess.run(command, cwd=self.state, check=check, stdout=subprocess.PIPE)
         return done.stdout.decode()
 
@@ -92,8 +122,9 @@ def kernel(version: str) -> Path:
         return folder
     print(f"Downloading Linux {version} into {folder}", flush=True)
     with tempfile.TemporaryDirectory() as state:
-        apt, unpacked = _Apt(Path(state)), Path(state) / "unpacked"
-        depends = apt.run("apt-cache", "depends", KERNELS[version])
+        chosen, unpacked = KERNELS[version], Path(state) / "unpacked"
+        apt = _Apt(Path(state), chosen.architecture, chosen.suite)
+        depends = apt.run("apt-cache", "depends", chosen.package)
         apt.run("apt-get", "-qq", "download", *re.findall(r"Depends: (linux-image\S+)", depends))
         apt.unpack_downloads(unpacked)
         _keep_modules(unpacked, folder / "modules")

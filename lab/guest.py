@@ -12,6 +12,13 @@ from pathlib import Path
 from lab import downloads
 
 _BOOT_SECONDS = 300
+_MACHINES = {
+    "arm64": "qemu-system-aarch64 -M virt,gic-version=3 -cpu cortex-a72 -m 1024"
+    # One instruction is one cycle and one nanosecond, which makes counts exact.
+    " -icount shift=0",
+    "amd64": "qemu-system-x86_64 -M q35 -cpu Nehalem -m 2048",
+}
+_CONSOLES = {"arm64": "ttyAMA0", "amd64": "ttyS0"}
 
 
 class Guest:
@@ -53,11 +60,11 @@ class Guest:
         self.run(f"cp /control/program /bin/{shlex.quote(executable.name)}").check_returncode()
 
 
-def _pack_initrd(initrd: Path, kernel: Path, cleanperf: Path, shared: Path) -> None:
+def _pack_initrd(initrd: Path, kernel: Path, root: Path, cleanperf: Path, shared: Path) -> None:
     tree = initrd.with_name("tree")
     shutil.copytree(kernel / "modules", tree / "modules")
     (tree / "bin").mkdir()
-    shutil.copy(downloads.sysroot() / "bin" / "busybox", tree / "bin")
+    shutil.copy(root / "bin" / "busybox", tree / "bin")
     shutil.copy(cleanperf, tree / "bin")
     shutil.copy(Path(__file__).with_name("init"), tree)
     (tree / "shared-path").write_text(str(shared))
@@ -66,15 +73,14 @@ def _pack_initrd(initrd: Path, kernel: Path, cleanperf: Path, shared: Path) -> N
         subprocess.run(pack, shell=True, cwd=tree, stdout=output, check=True)
 
 
-def _qemu_command(kernel: Path, initrd: Path, cpus: int, mounts: dict[str, str]) -> list[str]:
+def _qemu_command(version: str, initrd: Path, cpus: int, mounts: dict[str, str]) -> list[str]:
+    architecture = downloads.KERNELS[version].architecture
     command = shlex.split(
-        "qemu-system-aarch64 -accel tcg -M virt,gic-version=3 -cpu cortex-a72 -m 1024"
+        f"{_MACHINES[architecture]} -accel tcg -smp {cpus}"
         " -nic none -display none -monitor none -serial stdio -no-reboot"
-        # One instruction is one cycle and one nanosecond, which makes counts exact.
-        " -icount shift=0"
-        " -append 'console=ttyAMA0 quiet panic=-1 cryptomgr.notests'"
+        f" -append 'console={_CONSOLES[architecture]} quiet panic=-1 cryptomgr.notests'"
     )
-    command += ["-smp", str(cpus), "-kernel", str(kernel / "Image"), "-initrd", str(initrd)]
+    command += ["-kernel", str(downloads.kernel(version) / "Image"), "-initrd", str(initrd)]
     for tag, path in mounts.items():
         command += ["-virtfs", f"local,mount_tag={tag},security_model=none,path={path}"]
     return command
@@ -84,15 +90,17 @@ def _qemu_command(kernel: Path, initrd: Path, cpus: int, mounts: dict[str, str])
 def boot(version: str, cleanperf: Path, shared: Path, cpus: int = 1) -> Iterator[Guest]:
     """Boots a kernel of downloads.KERNELS. Counts are exact only with one CPU."""
     kernel = downloads.kernel(version)
+    # An x86-64 guest runs the host's own programs and libraries.
+    root = downloads.sysroot() if downloads.KERNELS[version].architecture == "arm64" else Path("/")
     with tempfile.TemporaryDirectory(prefix="cleanperf-lab-") as control:
         initrd = Path(control) / "initrd"
-        _pack_initrd(initrd, kernel, cleanperf, shared)
+        _pack_initrd(initrd, kernel, root, cleanperf, shared)
         mounts = {
-            "sysroot": f"{downloads.sysroot()},readonly=on",
+            "sysroot": f"{root},readonly=on,multidevs=remap",
             "shared": str(shared),
             "control": control,
         }
-        command = _qemu_command(kernel, initrd, cpus, mounts)
+        command = _qemu_command(version, initrd, cpus, mounts)
         pipe = subprocess.PIPE
         with subprocess.Popen(command, stdin=pipe, stdout=pipe, errors="replace") as qemu:
             try:

@@ -7,7 +7,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 # shellcheck disable=SC2034
 python=/usr/bin/python3
 export PYTHONDONTWRITEBYTECODE=1
-# bpftool and ip are there, and an ordinary user's PATH leaves it out.
+# ip is there, and an ordinary user's PATH leaves it out.
 export PATH=$PATH:/usr/sbin
 
 as_root() {

@@ -33,8 +33,8 @@ void index_grow(struct index *index);
 void index_expect(struct index *index, uint32_t count); // Spares it growing to that many.
 void index_free(struct index *index);			// Leaves it empty and usable.
 
-G_ALWAYS_INLINE static inline struct index_slot *
-index_probe(const struct index *index, uint32_t hash, index_matches *matches, const void *key)
+ALWAYS_INLINE static inline struct index_slot *index_probe(const struct index *index, uint32_t hash,
+							   index_matches *matches, const void *key)
 {
 	for (uint32_t at = hash;; at++) {
 		struct index_slot *slot = &index->slots[at & index->mask];
@@ -46,16 +46,16 @@ index_probe(const struct index *index, uint32_t hash, index_matches *matches, co
 }
 
 // The id of the item that matches key, or INDEX_ABSENT.
-G_ALWAYS_INLINE static inline uint32_t index_find(const struct index *index, uint32_t hash,
-						  index_matches *matches, const void *key)
+ALWAYS_INLINE static inline uint32_t index_find(const struct index *index, uint32_t hash,
+						index_matches *matches, const void *key)
 {
 	return index->slots ? index_probe(index, hash, matches, key)->id_plus_one - 1 :
 			      INDEX_ABSENT;
 }
 
 // As index_find(), but an absent key takes the next id, and the caller must append its item.
-G_ALWAYS_INLINE static inline uint32_t index_intern(struct index *index, uint32_t hash,
-						    index_matches *matches, const void *key)
+ALWAYS_INLINE static inline uint32_t index_intern(struct index *index, uint32_t hash,
+						  index_matches *matches, const void *key)
 {
 	if (G_UNLIKELY(index->count >= index->mask - index->mask / 4))
 		index_grow(index);
@@ -66,7 +66,7 @@ G_ALWAYS_INLINE static inline uint32_t index_intern(struct index *index, uint32_
 	return slot->id_plus_one - 1;
 }
 
-G_ALWAYS_INLINE static inline void index_prefetch(const struct index *index, uint32_t hash)
+ALWAYS_INLINE static inline void index_prefetch(const struct index *index, uint32_t hash)
 {
 	if (index->slots)
 		__builtin_prefetch(&index->slots[hash & index->mask]);
@@ -93,7 +93,7 @@ struct set_key {
 	size_t item_size, size;
 };
 
-G_ALWAYS_INLINE static inline bool set_key_matches(const void *key, uint32_t id)
+ALWAYS_INLINE static inline bool set_key_matches(const void *key, uint32_t id)
 {
 	const struct set_key *wanted = key;
 

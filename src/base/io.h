@@ -1,9 +1,20 @@
 #pragma once
 
+#include <errno.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/macros.h"
+
+#ifndef TEMP_FAILURE_RETRY // Only glibc has it.
+#define TEMP_FAILURE_RETRY(call)                                 \
+	({                                                       \
+		long result_;                                    \
+		while ((result_ = (call)) < 0 && errno == EINTR) \
+			continue;                                \
+		result_;                                         \
+	})
+#endif
 
 // Returns 0 or an errno.
 int write_all(int fd, const void *bytes, size_t size);

@@ -24,6 +24,7 @@
 
 #define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
 #define NEVER_NULL __attribute__((returns_nonnull))
+#define ALWAYS_INLINE __attribute__((always_inline))
 
 // -1, 0 or 1, for comparison functions.
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

@@ -101,8 +101,8 @@ static void aligned(struct out *out, const char *text, size_t size, int columns,
 	out_repeat(out, ' ', -width - columns);
 }
 
-G_ALWAYS_INLINE static inline void number(struct out *out, uint64_t value, unsigned int base,
-					  int width)
+ALWAYS_INLINE static inline void number(struct out *out, uint64_t value, unsigned int base,
+					int width)
 {
 	char digits[MOST_DIGITS];
 	int count = 0;

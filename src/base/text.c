@@ -86,6 +86,12 @@ char *text_fit(const char *text, int width)
 	return g_strdup_printf("%.*s%.*s", (int)(end - text), text, CLAMP(width, 0, 2), "..");
 }
 
+void strv_builder_add_all(GStrvBuilder *builder, const char *const *strings)
+{
+	while (*strings)
+		g_strv_builder_add(builder, *strings++);
+}
+
 static bool same_letter(char a, char b)
 {
 	return g_ascii_tolower(a) == g_ascii_tolower(b);

@@ -14,6 +14,9 @@ char *text_fit(const char *text, int width);
 // Breaks lines at newlines, and at spaces to keep within the width; for g_strfreev().
 GStrv text_wrap(const char *text, int width);
 
+// g_strv_builder_addv(), which needs GLib 2.70.
+void strv_builder_add_all(GStrvBuilder *builder, const char *const *strings);
+
 // Finds the candidate that a misspelt word most likely meant. Set word, offer each, read best.
 struct near_miss {
 	const char *word;

@@ -1,7 +1,11 @@
 #include "binary/demangle.h"
 
 #include <glib.h>
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h> // Fedora and Arch.
+#endif
 #include <setjmp.h>
 #include <stdbool.h>
 #include <string.h>

@@ -104,7 +104,8 @@ static char **read_capabilities(const struct pmu *pmu)
 	for (char **name = names; *name; name++) {
 		g_autofree char *value = pmu_read(pmu, "caps", *name);
 
-		g_strv_builder_add_many(pairs, *name, value ?: "", NULL);
+		g_strv_builder_add(pairs, *name);
+		g_strv_builder_add(pairs, value ?: "");
 	}
 	return g_strv_builder_end(pairs);
 }

@@ -108,7 +108,8 @@ static bool read_sources(const struct series *series, struct line *line)
 	     source++) {
 		if (opened_plan_read(series->opened, source->descriptor, &source->latest))
 			return false;
-		if (line->accounted_time && source->latest.enabled > source->accounted.enabled &&
+		if (line->accounted_time && !source->descriptor->next_part &&
+		    source->latest.enabled > source->accounted.enabled &&
 		    source->latest.running == source->accounted.running)
 			return false;
 	}
@@ -118,7 +119,8 @@ static bool read_sources(const struct series *series, struct line *line)
 static uint64_t take_increase(struct source *source, bool snapshot, uint16_t *flags)
 {
 	uint64_t value = source->latest.value - (snapshot ? 0 : source->accounted.value);
-	uint64_t enabled = source->latest.enabled - source->accounted.enabled;
+	uint64_t enabled =
+		source->latest.enabled - MIN(source->accounted.enabled, source->latest.enabled);
 	uint64_t running = source->latest.running - source->accounted.running;
 	double factor = source->weight;
 

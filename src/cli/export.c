@@ -84,6 +84,9 @@ static struct error *run(struct settings *settings)
 	const char *inputs[] = { reading->input, reading->binaries.kallsyms ?: reading->input,
 				 reading->binaries.vmlinux, NULL };
 
+	for (guint i = 0; settings->export.events && i < settings->export.events->len; i++)
+		reading->profile.splits_core_types |=
+			strchr(settings->export.events->pdata[i], '/') != NULL;
 	return reader_open(&reader, reading, reading->input)		      ?:
 		       export_open(&settings->export, inputs, &out)	      ?:
 		       export_load(&reader, reading, settings->export.format) ?:

@@ -94,6 +94,10 @@ const struct flag reader_filter_flags[] = {
 const struct flag reader_name_flags[] = {
 	{ "irq-in-task", 0, FLAG_BOOL, AT(filter.irq_in_task), NULL,
 	  "Bill interrupts to the task that they hit, as perf does" },
+	{ "no-merge", 0, FLAG_BOOL, AT(profile.splits_core_types), NULL,
+	  "On a hybrid CPU, keep each type of core an event of its own" },
+	{ "hybrid-merge", 0, FLAG_BOOL, AT(hybrid_merge), NULL,
+	  "Join the types of core also in JSON" },
 	{ "skid", 0, FLAG_CHOICE, AT(profile.skid), "POLICY",
 	  "attribute (default), drop or keep the kernel samples of a user-only event",
 	  .choices = skid_policy_names },
@@ -116,6 +120,7 @@ void reader_flags_settle(struct reader_flags *flags)
 {
 	flags->binaries.mangled = !flags->demangle;
 	flags->profile.inlines &= flags->allow_inlines;
+	flags->profile.splits_core_types &= !flags->hybrid_merge;
 	flags->profile.threads = (unsigned int)MIN(flags->threads, UINT_MAX);
 	flags->profile.max_stack = (unsigned int)MIN(flags->max_stack, UINT_MAX);
 	flags->filter.comms = flags->comms;

@@ -14,6 +14,7 @@ struct reader_flags {
 	bool allow_inlines; // --no-inline overrides profile.inlines.
 	bool demangle;
 	bool without_progress;
+	bool hybrid_merge; // It overrides a command's own choice of `profile.splits_core_types`.
 	const char *times;
 	GHashTable *comms, *dsos, *symbols;
 	uint64_t threads, max_stack;

@@ -161,6 +161,7 @@ static struct error *settle(struct settings *settings)
 	    (settings->json || settings->tui || format->hierarchy || profile->weigh_by))
 		return error_misuse(
 			"--group goes with none of --json, --tui, --hierarchy and --counter");
+	profile->splits_core_types |= settings->json;
 	settings->report.takes_traces = !profile->weigh_by;
 	format->children &= !format->hierarchy;
 	if (settings->json || format->hierarchy)

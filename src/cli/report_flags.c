@@ -63,7 +63,7 @@ static struct error *parse_tree(void *variable, const char *value)
 
 const struct flag report_shape_flags[] = {
 	{ "sort", 's', FLAG_STRING, AT(sort), "KEYS",
-	  "Group by these of comm, pid, tid, tgid, cpu, dso, symbol, symoff, addr, srcline, "
+	  "Group by these of comm, pid, tid, tgid, cpu, core_type, dso, symbol, symoff, addr, srcline, "
 	  "srcfile, context, irq, precision and trace; +KEYS adds to the default" },
 	{ "children", 0, FLAG_BOOL, AT(format.children), NULL,
 	  "Rank functions with all that they call (default); --no-children ranks them alone" },

@@ -1,6 +1,9 @@
+#include <inttypes.h>
+
 #include "cli/commands.h"
 #include "cli/exit.h"
 #include "cli/stat/repeat.h"
+#include "host/process/proc.h"
 #include "present/plan/explain.h"
 
 static void explain(const struct stat_options *options, struct plan *plan, FILE *out)
@@ -26,6 +29,17 @@ static struct schedule schedule_of(const struct stat_options *options)
 	};
 }
 
+static void tell_of_untraced(struct printer *printer, uint64_t count)
+{
+	g_autofree char *text = g_strdup_printf(
+		"%" PRIu64
+		" interrupts of the hypervisor came meanwhile, on all CPUs together; they have no "
+		"tracepoints, so those that hit the target stay in its counts",
+		count);
+
+	printer_notice(printer, text);
+}
+
 static struct error *run_and_print(struct watch_options *watch, struct printer *printer,
 				   int *exit_code)
 {
@@ -49,7 +63,12 @@ static struct error *run_and_print(struct watch_options *watch, struct printer *
 			printer_notice(printer, watch->plan->notices->pdata[i]);
 		if (left_out)
 			printer_notice(printer, left_out);
+		uint64_t untraced = watch->split ? proc_untraced_interrupts() : 0;
+
 		err = repeat_runs(watch, printer, exit_code);
+		untraced = watch->split ? proc_untraced_interrupts() - untraced : 0;
+		if (!err && untraced)
+			tell_of_untraced(printer, untraced);
 	}
 	printer_close(printer);
 	control_close(watch->control);
@@ -107,6 +126,9 @@ static struct error *plan_and_count(struct host *host, const struct stat_options
 		.no_inherit = options->no_inherit,
 		.all_user = options->all_user,
 		.all_kernel = options->all_kernel,
+		.splits_core_types =
+			options->hybrid_split ||
+			(!options->hybrid_merge && (options->json || options->separator)),
 	};
 	g_autoptr(Machine) machine = NULL;
 	g_autoptr(Plan) plan = NULL;

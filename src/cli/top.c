@@ -90,7 +90,8 @@ static struct error *parse(struct settings *settings, int argc, char **argv)
 			 "comms dsos symbols context no-irq exclude-idle precision where"),
 		  &settings->reader },
 		{ "Code", code_flags, &settings->listing },
-		{ "Rules", borrow(tables, reader_name_flags, "irq-in-task skid fix-ip max-stack"),
+		{ "Rules",
+		  borrow(tables, reader_name_flags, "irq-in-task no-merge skid fix-ip max-stack"),
 		  &settings->reader },
 		{ 0 },
 	};

@@ -53,7 +53,7 @@ struct error *meter_read_one(struct meter *meter, size_t descriptor, struct even
 		.value = opened->plan->counters[event->counter].snapshot ?
 				 now.value :
 				 now.value - latest->value,
-		.enabled = now.enabled - latest->enabled,
+		.enabled = now.enabled - MIN(latest->enabled, now.enabled),
 		.running = now.running - latest->running,
 	};
 	*latest = now;

@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <sched.h>
 
 #include "base/io.h"
 #include "count/meter.h"
+#include "host/process/allowance.h"
 #include "host/process/proc.h"
 #include "host/process/workload.h"
 
@@ -189,16 +189,6 @@ static struct error *run_sides(const struct pair_options *options, struct child 
 	return err;
 }
 
-static void keep_on_cpu(pid_t pid, int cpu)
-{
-	cpu_set_t *set = CPU_ALLOC(cpu + 1);
-
-	CPU_ZERO_S(CPU_ALLOC_SIZE(cpu + 1), set);
-	CPU_SET_S(cpu, CPU_ALLOC_SIZE(cpu + 1), set);
-	sched_setaffinity(pid, CPU_ALLOC_SIZE(cpu + 1), set);
-	CPU_FREE(set);
-}
-
 struct layout *pair_layout(const struct plan *plan, const struct open_targets *two_threads)
 {
 	return layout_create(AGGREGATE_THREAD, plan, two_threads, NULL);
@@ -237,7 +227,7 @@ struct error *pair_run(const struct pair_options *options, enum side first, bool
 			break;
 		pids[i ^ first] = workload_pid(children[i].workload);
 		if (options->cpu >= 0)
-			keep_on_cpu(pids[i ^ first], options->cpu);
+			thread_keep_on_cpu(pids[i ^ first], options->cpu);
 	}
 	err = err ?: count_children(options, children, pids, counts);
 	if (!err && options->split && calibrate)

@@ -2,9 +2,11 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <stdatomic.h>
 
 #include "base/io.h"
+#include "host/process/allowance.h"
 #include "query/statistics/statistics.h"
 
 enum {
@@ -381,18 +383,37 @@ static void *provoke(void *argument)
 	return NULL;
 }
 
+struct launch {
+	void *(*work)(void *);
+	struct probe *probe;
+	int cpu;
+	bool is_placed;
+	sem_t has_tried;
+};
+
+static void *move_and_work(void *argument)
+{
+	struct launch *launch = argument;
+	void *(*work)(void *) = launch->work;
+	struct probe *probe = launch->probe;
+	bool is_placed = launch->is_placed = thread_keep_on_cpu(0, launch->cpu);
+
+	sem_post(&launch->has_tried);
+	return is_placed ? work(probe) : NULL;
+}
+
 static bool start_on_cpu(pthread_t *thread, int cpu, void *(*work)(void *), struct probe *probe)
 {
-	cpu_set_t only[CPU_LIST_MAX / CPU_SETSIZE] = { 0 };
-	pthread_attr_t attributes;
-	bool started;
+	struct launch launch = { work, probe, cpu };
 
-	CPU_SET_S(cpu, sizeof(only), only);
-	pthread_attr_init(&attributes);
-	started = !pthread_attr_setaffinity_np(&attributes, sizeof(only), only) &&
-		  !pthread_create(thread, &attributes, work, probe);
-	pthread_attr_destroy(&attributes);
-	return started;
+	sem_init(&launch.has_tried, 0, 0);
+	if (!pthread_create(thread, NULL, move_and_work, &launch)) {
+		TEMP_FAILURE_RETRY(sem_wait(&launch.has_tried));
+		if (!launch.is_placed)
+			pthread_join(*thread, NULL);
+	}
+	sem_destroy(&launch.has_tried);
+	return launch.is_placed;
 }
 
 GArray *probe_interrupts(const struct ledger *ledger, const struct probed_counters *counters,

@@ -112,7 +112,7 @@ static struct error *open_ledger(struct split *split)
 	const struct open_targets *targets = split->options.targets;
 	const struct opened_plan *opened = cpu_events(split);
 	struct ledger_options options = {
-		.scope = split->options.plan->scope == SCOPE_CPUS ? LEDGER_CPUS : LEDGER_TASKS,
+		.scope = split->options.plan->scope == SCOPE_CPUS ? FOLLOW_ALL : FOLLOW_TASKS,
 		.cpu_count = split->options.plan->machine->possible_cpus,
 		.counter_count = split->counter_count,
 		.keeps_own_softirqs = split->options.keeps_own_softirqs,
@@ -123,7 +123,7 @@ static struct error *open_ledger(struct split *split)
 	struct error *err;
 
 	if (targets->cgroup_count) {
-		options.scope = LEDGER_CGROUP;
+		options.scope = FOLLOW_CGROUP;
 		options.cgroup_fd = targets->cgroups[0];
 	}
 	if ((err = ledger_open(&options, &split->ledger)))

@@ -1,5 +1,7 @@
 #include "disasm/disasm.h"
 
+// Capstone 6 keeps the ARM64 names only on request.
+#define CAPSTONE_AARCH64_COMPAT_HEADER
 #include <capstone/capstone.h>
 #include <elf.h>
 #include <pthread.h>

@@ -1,1 +1,1 @@
-sources += files('disasm.c')
+sources += files(capstone.found() ? 'disasm.c' : 'absent.c')

@@ -57,6 +57,9 @@ struct error *plan_counters(struct planner *planner)
 			continue;
 		draft->event.attr.read_format =
 			PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+		if (draft->whole_name && !draft->counter.name && !draft->has_given_name &&
+		    !planner->request->splits_core_types)
+			draft->counter.name = g_strdup(draft->whole_name);
 		struct error *error = check_countable(planner, draft);
 		if (error)
 			return error;

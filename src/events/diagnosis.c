@@ -1,13 +1,17 @@
 #include "events/diagnosis.h"
 
+#include <elf.h>
 #include <inttypes.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "binary/running_kernel.h"
+#include "disasm/disasm.h"
 #include "events/cpu_model.h"
 #include "events/open.h"
+#include "events/pfm.h"
 #include "events/sets.h"
+#include "host/bpf/programs.h"
 
 struct examiner {
 	const struct machine *machine;
@@ -95,15 +99,27 @@ static void examine_kernel_names(struct examiner *examiner)
 
 static void examine_bpf(struct examiner *examiner)
 {
-	struct error *error = NULL;
-	if (access("/sys/kernel/btf/vmlinux", R_OK) != 0)
-		error = error_advise(error_new("the kernel has no BTF"),
-				     "boot one built with CONFIG_DEBUG_INFO_BTF");
-	else if (!examiner->machine->cap_bpf || !examiner->machine->cap_perfmon)
+	struct error *error = programs_check_support();
+	if (!error && (!examiner->machine->cap_bpf || !examiner->machine->cap_perfmon))
 		error = error_advise(error_new("this user may not load BPF programs"),
 				     "run as root, or with CAP_BPF and CAP_PERFMON");
 	add_finding(examiner, "stat --no-irq", error,
 		    g_strdup("the kernel has BTF, and this user the capabilities for BPF"));
+}
+
+// Says nothing of a part that was built.
+static void examine_build(struct examiner *examiner)
+{
+	AUTO(disassembler_destroyp) struct disassembler *disassembler = NULL;
+	struct error *error = disassembler_create(EM_X86_64, SYNTAX_ATT, &disassembler);
+
+	if (error)
+		add_finding(examiner, "Disassembly", error, NULL);
+	if (!pfm_is_built_in())
+		add_finding(examiner, "Vendor events",
+			    error_advise(error_new("this build has no libpfm4"),
+					 "install its development files, and build again"),
+			    NULL);
 }
 
 static void examine_ring_memory(struct examiner *examiner)
@@ -185,6 +201,7 @@ GArray *diagnose(const struct machine *machine, struct host *host)
 	struct examiner examiner = { machine, host,
 				     g_array_new(FALSE, FALSE, sizeof(struct finding)) };
 	g_array_set_clear_func(examiner.findings, clear_finding);
+	examine_build(&examiner);
 	if (host && !examine_rights(&examiner))
 		return examiner.findings;
 	if (host) {

@@ -37,6 +37,7 @@ void draft_free(struct draft *draft)
 	plan_event_clear(&draft->event);
 	plan_counter_clear(&draft->counter);
 	g_free(draft->written);
+	g_free(draft->whole_name);
 	g_free(draft->letters);
 	g_free(draft);
 }

@@ -25,6 +25,7 @@ struct draft {
 	unsigned int origin;	     // Shared by the drafts that one written event became.
 	unsigned int group;	     // Shared by a group's; 0 outside braces.
 	unsigned int position;	     // Of its written group, or its own, among the drafts.
+	char *whole_name;	     // Of a part of an event on a hybrid CPU, as it was written.
 	bool has_given_name;	     // name=
 	bool is_read_member;	     // Read with its leader's samples (:S); takes none itself.
 	bool rate_is_ours;	     // The user gave neither a period nor a frequency.

@@ -13,7 +13,7 @@ sources += files(
   'levels.c',
   'open.c',
   'periods.c',
-  'pfm.c',
+  pfm.found() ? 'pfm.c' : 'pfm_absent.c',
   'plan.c',
   'precision.c',
   'probe.c',

@@ -8,6 +8,8 @@
 #include "events/probe.h"
 #include "events/refusal.h"
 
+// The parts of an event are read one after the other, so their times do not quite add up.
+#define NEARLY_ALWAYS 0.995
 // The kernel refuses a group whose read would be larger.
 #define GROUP_READ_LIMIT 16384
 
@@ -233,6 +235,25 @@ static int compare_events(const void *left, const void *right, void *unused)
 		       ((const struct descriptor *)right)->event);
 }
 
+static void link_hybrid_parts(struct opener *opener)
+{
+	g_autoptr(GHashTable) firsts = g_hash_table_new(NULL, NULL);
+
+	vec_for_each(part, &opener->descriptors) {
+		size_t whole = opener->plan->events[part->event].hybrid_whole;
+		void *key = GSIZE_TO_POINTER(whole << 32 | (uint32_t)part->thread);
+		struct descriptor *first = g_hash_table_lookup(firsts, key);
+
+		if (!whole || part->cpu >= 0)
+			continue;
+		part->next_part = first ? first->next_part : part;
+		if (first)
+			first->next_part = part;
+		else
+			g_hash_table_insert(firsts, key, part);
+	}
+}
+
 struct error *plan_open(struct plan *plan, struct host *host, const struct open_targets *targets,
 			struct opened_plan **ret)
 {
@@ -248,6 +269,7 @@ struct error *plan_open(struct plan *plan, struct host *host, const struct open_
 	// A stable sort, so each event's descriptors stay in order of CPU and thread.
 	g_qsort_with_data(opener.descriptors.items, (int)opener.descriptors.count,
 			  sizeof(struct descriptor), compare_events, NULL);
+	link_hybrid_parts(&opener);
 	*ret = g_new(struct opened_plan, 1);
 	**ret = (struct opened_plan){ host, plan, opener.descriptors.items,
 				      opener.descriptors.count };
@@ -324,8 +346,8 @@ static bool parse_read(struct cursor *cursor, uint64_t format, uint64_t wanted_i
 	return false;
 }
 
-int opened_plan_read(const struct opened_plan *opened, const struct descriptor *descriptor,
-		     struct event_count *ret)
+static int read_descriptor(const struct opened_plan *opened, const struct descriptor *descriptor,
+			   struct event_count *ret)
 {
 	uint8_t buffer[GROUP_READ_LIMIT];
 	*ret = (struct event_count){ 0 };
@@ -337,4 +359,29 @@ int opened_plan_read(const struct opened_plan *opened, const struct descriptor *
 	struct cursor cursor = cursor_of(buffer, (size_t)size);
 	uint64_t format = opened->plan->events[descriptor->event].attr.read_format;
 	return parse_read(&cursor, format, descriptor->id, ret) ? 0 : -ENODATA;
+}
+
+// Each part is scaled as the parts are together. With a type of core that has none, multiplexing
+// cannot be told from time spent there.
+int opened_plan_read(const struct opened_plan *opened, const struct descriptor *descriptor,
+		     struct event_count *ret)
+{
+	int status = read_descriptor(opened, descriptor, ret);
+	double running = (double)ret->running, enabled = (double)ret->enabled;
+	size_t parts = 1;
+
+	if (status || !descriptor->next_part)
+		return status;
+	for (const struct descriptor *part = descriptor->next_part; part != descriptor;
+	     part = part->next_part) {
+		struct event_count other;
+
+		parts += !read_descriptor(opened, part, &other);
+		running += (double)other.running;
+	}
+	if (parts < opened->plan->machine->core_pmu_count || running >= NEARLY_ALWAYS * enabled)
+		ret->enabled = ret->running;
+	else if (running > 0)
+		ret->enabled = (uint64_t)(enabled * (double)ret->running / running);
+	return 0;
 }

@@ -27,6 +27,8 @@ struct descriptor {
 	int fd;
 	uint64_t id; // Ring events only.
 	bool leads;  // It is its group's leader, or alone.
+	// A ring of those that follow one thread for one written event, each on its type of core.
+	const struct descriptor *next_part;
 };
 
 struct opened_plan {
@@ -58,6 +60,7 @@ struct event_count {
 	uint64_t lost;		   // Records lost to a full ring, with PERF_FORMAT_LOST.
 };
 
-// Returns 0 or a negative errno. Any thread may call it.
+// Time on another type of core does not count as enabled, so under multiplexing `enabled` is an
+// estimate, and may shrink. Returns 0 or a negative errno. Any thread may call it.
 int opened_plan_read(const struct opened_plan *opened, const struct descriptor *descriptor,
 		     struct event_count *ret);

@@ -14,6 +14,11 @@ static bool start_library(void)
 	return started;
 }
 
+bool pfm_is_built_in(void)
+{
+	return true;
+}
+
 enum pfm_outcome pfm_encode(const char *prefix, const char *name, struct pfm_encoding *ret,
 			    const char **why)
 {

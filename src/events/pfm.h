@@ -19,6 +19,8 @@ enum pfm_outcome {
 	PFM_OUTCOME_INVALID
 };
 
+bool pfm_is_built_in(void);
+
 // `prefix` picks another machine's PMU, such as "skl"; NULL takes this machine's. For a known
 // event with a bad unit mask or attribute, *why is libpfm4's complaint.
 enum pfm_outcome pfm_encode(const char *prefix, const char *name, struct pfm_encoding *ret,

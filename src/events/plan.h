@@ -54,6 +54,9 @@ struct plan_event {
 	// Its period keeps step with another precise event's: warn if collisions pass 1%.
 	bool in_lock_step;
 
+	// On a hybrid CPU: shared by the events that one written event became. Otherwise 0.
+	unsigned int hybrid_whole;
+
 	// Counted events.
 	size_t counter;	  // Index into the plan's counters.
 	double scale;	  // From a raw count to the counter's unit.

@@ -63,6 +63,7 @@ struct plan_request {
 	bool no_inherit;
 	bool start_disabled; // -D, --control: no enable_on_exec, the caller enables the events.
 	bool all_user, all_kernel;
+	bool splits_core_types; // On a hybrid CPU, each type of core has counters of its own.
 
 	// The rest is for sampling.
 	const char *read_events; // --read; join several with commas.

@@ -224,9 +224,11 @@ static struct error *read_vendor_name(struct resolution *resolution)
 		return NULL;
 	if (encoding.type == PERF_TYPE_SOFTWARE) {
 		add_draft(resolution, NULL)->event.attr.config = encoding.config;
-	} else if (encoding.type < PERF_TYPE_MAX) {
+	} else if (encoding.type < PERF_TYPE_MAX &&
+		   (encoding.type != PERF_TYPE_RAW || resolution->machine->core_pmu_count < 2)) {
 		add_core_event(resolution, &encoding);
 	} else {
+		// An encoding belongs to one PMU, even the P cores', whose type is PERF_TYPE_RAW.
 		for (size_t i = 0; i < resolution->machine->pmu_count; i++) {
 			if (resolution->machine->pmus[i].type != encoding.type)
 				continue;

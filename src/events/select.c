@@ -4,6 +4,7 @@
 #include "events/builtin.h"
 #include "events/planner.h"
 #include "events/resolve.h"
+#include "events/terms.h"
 
 struct selector {
 	struct planner *planner;
@@ -97,6 +98,54 @@ static struct error *apply_filter(const char *filter, struct draft *draft)
 	return NULL;
 }
 
+// Before Linux 6.6 only x86 lets a generic event name its PMU, but sysfs has the event too.
+static struct error *name_through_sysfs(const struct planner *planner, struct draft *draft)
+{
+	static const char *const arm_names[PERF_COUNT_HW_MAX] = {
+		[PERF_COUNT_HW_CPU_CYCLES] = "cpu_cycles",
+		[PERF_COUNT_HW_INSTRUCTIONS] = "inst_retired",
+		[PERF_COUNT_HW_CACHE_REFERENCES] = "l1d_cache",
+		[PERF_COUNT_HW_CACHE_MISSES] = "l1d_cache_refill",
+		[PERF_COUNT_HW_BRANCH_INSTRUCTIONS] = "br_retired",
+		[PERF_COUNT_HW_BRANCH_MISSES] = "br_mis_pred",
+		[PERF_COUNT_HW_BUS_CYCLES] = "bus_cycles",
+		[PERF_COUNT_HW_STALLED_CYCLES_FRONTEND] = "stall_frontend",
+		[PERF_COUNT_HW_STALLED_CYCLES_BACKEND] = "stall_backend",
+	};
+	struct perf_event_attr *attr = &draft->event.attr;
+	uint32_t generic = (uint32_t)attr->config;
+
+	if (planner->machine->arch != MACHINE_ARM64 || attr->type != PERF_TYPE_HARDWARE ||
+	    generic >= PERF_COUNT_HW_MAX || !arm_names[generic] ||
+	    probe_generic_event(planner->machine, planner->host, attr->type, attr->config))
+		return NULL;
+	g_autofree char *alias = pmu_find_alias(draft->event.pmu, arm_names[generic]);
+
+	if (!alias)
+		return NULL;
+	attr->type = draft->event.pmu->type;
+	attr->config = 0;
+	draft_add_reason(draft,
+			 "this kernel opens no generic event on one type of core, so %s stands in",
+			 alias);
+	return terms_apply_alias(planner->machine, alias, draft);
+}
+
+static struct error *mark_hybrid_part(struct planner *planner, const struct event_syntax *event,
+				      size_t part_count, struct draft *draft)
+{
+	if (planner->machine->core_pmu_count < 2 || !draft->event.pmu || !draft->event.pmu->is_core)
+		return NULL;
+	draft->event.hybrid_whole = draft->origin;
+	if (part_count > 1)
+		draft->whole_name = g_strdup(event->text);
+	else if (draft->event.role == EVENT_COUNTED && planner->request->scope != SCOPE_CPUS)
+		planner_notice(planner, draft,
+			       "%s counts only while the task is on a %s CPU, and is not scaled",
+			       event->text, draft->event.pmu->name);
+	return name_through_sysfs(planner, draft);
+}
+
 static struct error *add_event(struct selector *selector, struct event_syntax *event,
 			       const struct event_selection *selection, enum event_role role)
 {
@@ -125,6 +174,9 @@ static struct error *add_event(struct selector *selector, struct event_syntax *e
 			error = apply_filter(selection->filter, draft);
 		if (!error)
 			choose_role(selector, role, draft);
+		error = error ?:
+				mark_hybrid_part(planner, event, planner->drafts->len - first,
+						 draft);
 	}
 	return error;
 }

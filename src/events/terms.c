@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/text.h"
 #include "events/builtin.h"
 #include "events/near.h"
 
@@ -255,12 +256,12 @@ static struct error *unknown_term(const struct pmu *pmu, const char *name)
 		return error_advise(error_new("perf's term '%s' is not supported", name),
 				    "leave it out");
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-	g_strv_builder_addv(builder, (const char **)setting_names);
+	strv_builder_add_all(builder, (const char *const *)setting_names);
 	if (pmu) {
 		g_auto(GStrv) fields = pmu_list(pmu, "format");
 		g_auto(GStrv) aliases = pmu_aliases(pmu);
-		g_strv_builder_addv(builder, (const char **)fields);
-		g_strv_builder_addv(builder, (const char **)aliases);
+		strv_builder_add_all(builder, (const char *const *)fields);
+		strv_builder_add_all(builder, (const char *const *)aliases);
 	}
 	g_auto(GStrv) names = g_strv_builder_end(builder);
 	struct error *error =

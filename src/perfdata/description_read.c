@@ -33,7 +33,7 @@ struct error *description_read_attrs(struct recording *recording, GBytes *file,
 		return error_new("its header describes no events");
 
 	uint64_t count = header->attrs.size / stride;
-	const uint8_t *entry = g_bytes_get_region(file, stride, header->attrs.offset, count);
+	const uint8_t *entry = file_array(file, header->attrs.offset, count, stride);
 	if (!entry)
 		return error_new("it is cut or damaged where its events are described");
 
@@ -45,8 +45,7 @@ struct error *description_read_attrs(struct recording *recording, GBytes *file,
 		memcpy(&ids, entry + stride - sizeof(ids), sizeof(ids));
 
 		size_t id_count = ids.size / sizeof(uint64_t);
-		const void *id_bytes =
-			g_bytes_get_region(file, sizeof(uint64_t), ids.offset, id_count);
+		const void *id_bytes = file_array(file, ids.offset, id_count, sizeof(uint64_t));
 		// Lists that overlap could claim far more memory than the file has bytes.
 		if (!id_bytes || id_total + id_count > g_bytes_get_size(file) / sizeof(uint64_t))
 			id_count = 0;

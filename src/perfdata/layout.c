@@ -1,5 +1,7 @@
 #include "perfdata/layout.h"
 
+#include "base/cursor.h"
+
 #include <xxhash.h>
 
 #include "base/macros.h"
@@ -14,9 +16,17 @@ static GBytes *file_section_bytes(GBytes *file, struct file_section section)
 	return g_bytes_new_from_bytes(file, section.offset, section.size);
 }
 
+const void *file_array(GBytes *file, uint64_t offset, uint64_t count, size_t item_size)
+{
+	struct cursor bytes = cursor_of(g_bytes_get_data(file, NULL), g_bytes_get_size(file));
+
+	return cursor_skip(&bytes, offset) && count <= cursor_left(&bytes) / item_size ? bytes.pos :
+											 NULL;
+}
+
 bool file_copy_out(GBytes *file, uint64_t offset, void *ret, size_t size)
 {
-	const void *bytes = g_bytes_get_region(file, size, offset, 1);
+	const void *bytes = file_array(file, offset, size, 1);
 	if (bytes)
 		memcpy(ret, bytes, size);
 	return bytes;

@@ -49,6 +49,8 @@ struct trailer_footer {
 
 // False if the bytes are not all there.
 bool file_copy_out(GBytes *file, uint64_t offset, void *ret, size_t size);
+// NULL unless all of the items lie within the file.
+const void *file_array(GBytes *file, uint64_t offset, uint64_t count, size_t item_size);
 
 // Takes the sections that the table at `offset` names. False if any is missing.
 bool feature_table_read(GBytes *file, uint64_t offset, const struct feature_bitmap *bitmap,

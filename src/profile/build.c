@@ -47,6 +47,7 @@ struct profile *profile_create(const struct recording *recording, struct binarie
 		profile->events[i].name = text_clean(recording->events[i].name);
 		profile->events[i].attr = &recording->events[i].attr;
 	}
+	join_parts(profile);
 	start_tables(profile);
 	return profile;
 }
@@ -196,8 +197,10 @@ void profile_destroy(struct profile *profile)
 		return;
 	profile_free_tables(profile, profile->builder->strings);
 	builder_destroy(profile->builder);
-	for (size_t i = 0; i < profile->event_count; i++)
+	for (size_t i = 0; i < profile->event_count; i++) {
 		g_free(profile->events[i].name);
+		g_free(profile->events[i].core_type);
+	}
 	g_free(profile->events);
 	free_counters(profile);
 	counter_series_clear(&profile->weighed);

@@ -109,6 +109,10 @@ static inline uint64_t builder_moment(const struct profile *profile,
 					 (uintptr_t)record - (uintptr_t)profile->recording->data;
 }
 
+// wholes.c
+// Sets each event's `whole` and `core_type`, and renames those that have parts.
+void join_parts(struct profile *profile);
+
 // decode.c
 void decode_sample(struct decoder *decoder, const struct perf_event_header *record);
 struct whereabouts whereabouts_in(const struct task_state *task, bool in_kernel, uint64_t time);

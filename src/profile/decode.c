@@ -166,6 +166,7 @@ static void close_stack(struct decoding *d)
 
 static void emit(struct decoding *d)
 {
+	d->pending.origin.event = d->decoder->profile->events[d->pending.origin.part].whole;
 	vec_push(&d->decoder->batch.pending, d->pending);
 }
 
@@ -186,7 +187,7 @@ static void emit_per_counter(struct decoding *d)
 			d->decoder->batch.unreadable++;
 			continue;
 		}
-		d->pending.origin.event = (uint32_t)(event - recording->events);
+		d->pending.origin.part = (uint16_t)(event - recording->events);
 		d->pending.is_read = true;
 		d->pending.read_id = read.id;
 		d->pending.sample.period = read.value;
@@ -281,7 +282,7 @@ static void apply_rules(struct decoding *d)
 	if (sample->raw_size)
 		pending->interrupt =
 			trace_context_apply(d->decoder->profile->builder->trace_contexts,
-					    pending->origin.event, sample, &pending->origin.facts);
+					    pending->origin.part, sample, &pending->origin.facts);
 }
 
 void decode_sample(struct decoder *decoder, const struct perf_event_header *record)
@@ -301,7 +302,7 @@ void decode_sample(struct decoder *decoder, const struct perf_event_header *reco
 	find_task(&d, builder_moment(profile, record, d.sample.time));
 	d.pending = (struct pending){
 		.origin = { decoder->task.comm, NULL, d.sample.pid, d.sample.tid, d.sample.cpu,
-			    (uint32_t)(event - profile->recording->events),
+			    .part = (uint16_t)(event - profile->recording->events),
 			    .detail.site = NO_SITE },
 		.sample = { d.sample.time, d.sample.period, record },
 		.first_site = decoder->batch.sites.count,

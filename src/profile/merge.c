@@ -9,7 +9,7 @@
 static bool total_to_increase(struct profile *profile, struct pending *pending)
 {
 	struct builder *builder = profile->builder;
-	bool per_thread = profile->events[pending->origin.event].attr->inherit;
+	bool per_thread = profile->events[pending->origin.part].attr->inherit;
 	struct read_key key = { pending->read_id, per_thread ? pending->origin.tid : 0 };
 	uint32_t id = set_intern(&builder->last_reads, &key);
 	uint64_t *last = &builder->last_reads.items[id].value;
@@ -23,7 +23,7 @@ static bool total_to_increase(struct profile *profile, struct pending *pending)
 
 static void count_sample(struct profile *profile, const struct pending *pending)
 {
-	struct event_quality *quality = &profile->builder->counted[pending->origin.event];
+	struct event_quality *quality = &profile->builder->counted[pending->origin.part];
 	unsigned int marks = pending->origin.marks;
 
 	quality->samples++;
@@ -81,8 +81,8 @@ uint32_t intern_entry(struct profile *profile, struct entry_key key)
 
 // A known stack lies three cache misses away: its slot, its head, and its sites and entry.
 // gcc drops a call to a function that only prefetches, unless it is inlined first.
-G_ALWAYS_INLINE static inline void fetch_ahead(const struct profile *profile,
-					       const struct pending *pending)
+ALWAYS_INLINE static inline void fetch_ahead(const struct profile *profile,
+					     const struct pending *pending)
 {
 	const struct stacks *stacks = profile->stacks;
 	uint32_t far = index_guess(&stacks->index, pending[2 * LOOKAHEAD].stack_hash);

@@ -17,4 +17,5 @@ sources += files(
   'stored_names.c',
   'weighing.c',
   'where.c',
+  'wholes.c',
 )

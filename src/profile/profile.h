@@ -36,6 +36,7 @@ struct profile_options {
 	bool branch_history; // A stack is the latest branches, and then the callers.
 	bool by_cycles;	     // Branches and blocks weigh their cycles instead of 1.
 	bool fix_ip;
+	bool splits_core_types; // The parts of one event on a hybrid CPU stay events of their own.
 	enum skid_policy skid;
 	unsigned int max_stack; // Frames kept from the leaf on; 0 for all.
 	unsigned int threads;	// 0 for one per CPU.
@@ -69,7 +70,7 @@ struct profile_origin {
 	const char *comm; // The task's.
 	const char *irq;  // The interrupt that a tracepoint's record names, or NULL.
 	int32_t pid, tid, cpu;
-	uint32_t event;
+	uint16_t event, part; // The event that it is shown under, and the one that sampled it.
 	struct context_facts facts;
 	uint16_t marks; // enum sample_mark
 	uint8_t precision;
@@ -100,8 +101,11 @@ struct profile_sample {
 struct profile_event {
 	char *name;
 	const struct perf_event_attr *attr;
-	bool has_callers; // False where callchains only serve to tell contexts apart.
-	struct event_quality quality;
+	bool has_callers;	      // False where callchains only serve to tell contexts apart.
+	struct event_quality quality; // Of all its parts. A part has none of its own.
+	uint16_t whole;	 // The event that it is shown under: itself, or the first of its parts.
+	char *core_type; // Its PMU on a hybrid CPU, or NULL.
+	uint64_t own_period;
 };
 
 struct profile {

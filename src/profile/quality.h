@@ -11,7 +11,7 @@ enum cut_cause {
 	CUT_CAUSE_COUNT,
 };
 
-// What happened to an event's samples, when recording and when reading.
+// What happened to an event's samples, when recording and when reading. Every member is a sum.
 struct event_quality {
 	uint64_t samples, period; // In the recording.
 	uint64_t taken;		  // Those, and the samples that the recorder left out on request.

@@ -46,6 +46,11 @@ KEY(of_cpu)
 	return number(entry->cpu);
 }
 
+KEY(of_core_type)
+{
+	return text(profile->events[entry->origin->part].core_type ?: "cpu");
+}
+
 KEY(of_context)
 {
 	return text(context_name(entry->context));
@@ -163,6 +168,7 @@ static const struct sort_key keys[] = {
 	{ "tid", NULL, "Tid:Command", KEY_OF_ENTRY, STYLE_THREAD, 0, false, of_thread },
 	{ "tgid", NULL, "Tgid", KEY_OF_ENTRY, STYLE_NUMBER, 0, false, of_process },
 	{ "cpu", NULL, "CPU", KEY_OF_ENTRY, STYLE_CPU, 0, false, of_cpu },
+	{ "core_type", "pmu", "Core type", KEY_OF_ENTRY, STYLE_TEXT, 0, false, of_core_type },
 	{ "context", NULL, "Context", KEY_OF_ENTRY, STYLE_TEXT, 0, false, of_context },
 	{ "irq", NULL, "Interrupt", KEY_OF_ENTRY, STYLE_TEXT, 0, false, of_irq },
 	{ "precision", NULL, "IP", KEY_OF_ENTRY, STYLE_TEXT, 0, false, of_precision },

@@ -197,7 +197,8 @@ bool view_shows_event(const struct view *view, uint32_t event)
 {
 	const struct profile_event *described = &view->profile->events[event];
 
-	return described->quality.taken || !event_is_dummy(described->attr);
+	return described->whole == event &&
+	       (described->quality.taken || !event_is_dummy(described->attr));
 }
 
 uint32_t view_main_event(const struct view *view)

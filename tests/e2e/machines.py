@@ -136,6 +136,14 @@ def _arm64(depth):
     return Machine("cpu:type:aarch64:feature:,0000", hardware, {"armv8_pmuv3_0": pmu})
 
 
+def _big_little():
+    machine = _arm64(0)
+    pmu = machine.pmus.pop("armv8_pmuv3_0")
+    machine.pmus["armv8_cortex_a53"] = {**pmu, "cpus": "{first_half}"}
+    machine.pmus["armv8_cortex_a72"] = {**pmu, "type": 9, "cpus": "{second_half}"}
+    return machine
+
+
 def _without(machine, *capabilities, **hardware):
     for name in capabilities:
         del machine.pmus["cpu"]["caps"][name]
@@ -161,6 +169,7 @@ MACHINES = {
     "zen4": _zen_4(),
     "arm64": _arm64(0),
     "arm64-brbe": _arm64(64),
+    "big-little": _big_little(),
 }
 
 

@@ -23,7 +23,9 @@ struct hardware {
 	int pebs_format, max_precise, branches;
 	int batch;			       // The records in a full PEBS buffer.
 	uint64_t branch_source, branch_target; // Of every recorded branch.
-	int uncore_sharers;		       // Uncore counters run for one part in so many.
+	bool has_watchdog;		       // It holds one counter of each core.
+	bool lacks_extended_types; // A generic event cannot name its PMU, as on arm64 before 6.6.
+	int core_sharers, uncore_sharers; // Counters run for one part in so many.
 };
 
 struct fake_event {
@@ -35,6 +37,9 @@ struct fake_event {
 	int counters_taken; // On a leader.
 	struct fake_ring *ring;
 	bool started;
+	// A task's event on a hybrid CPU runs on one type of core: `fd` on its first CPU, these on
+	// the rest.
+	GArray *other_fds;
 
 	uint64_t enabled_at, enabled_ns; // Uncore; the first is 0 while it is off.
 	uint64_t reads, first_value, last_value;

@@ -68,6 +68,27 @@ static struct perf_event_attr as_timer(struct perf_event_attr attr)
 	return attr;
 }
 
+static int open_timer(struct fake *fake, struct fake_event *event, pid_t pid, int group_fd,
+		      unsigned long flags)
+{
+	struct perf_event_attr alone = event->real_attr;
+	int first = event->cpu;
+
+	if (first < 0 && event->pmu && fake->machine->core_pmu_count > 1 &&
+	    !event->attr.sample_period) {
+		first = cpu_list_next(&event->pmu->cpus, -1);
+		alone.disabled = 1;
+		alone.enable_on_exec = event->leader->attr.enable_on_exec;
+		event->other_fds = g_array_new(false, false, sizeof(int));
+		for (int cpu = first; (cpu = cpu_list_next(&event->pmu->cpus, cpu)) >= 0;)
+			g_array_append_vals(event->other_fds,
+					    &(int){ fake->real->open_event(fake->real, &alone, pid,
+									   cpu, -1, flags) },
+					    1);
+	}
+	return fake->real->open_event(fake->real, &event->real_attr, pid, first, group_fd, flags);
+}
+
 static int open_event(struct host *host, const struct perf_event_attr *attr, pid_t pid, int cpu,
 		      int group_fd, unsigned long flags)
 {
@@ -88,8 +109,7 @@ static int open_event(struct host *host, const struct perf_event_attr *attr, pid
 	if (errnum || (!event->pmu && is_uncore(event->leader)))
 		return -(errnum ?: EINVAL);
 	int fd = is_uncore(event) ? eventfd(0, EFD_CLOEXEC) :
-				    fake->real->open_event(fake->real, &event->real_attr, pid, cpu,
-							   group_fd, flags);
+				    open_timer(fake, event, pid, group_fd, flags);
 	if (fd < 0)
 		return fd;
 	fake->real->control_event(fake->real, fd, PERF_EVENT_IOC_ID, (uintptr_t)&event->id);
@@ -120,6 +140,9 @@ static int control_event(struct host *host, int fd, unsigned long request, uintp
 	}
 	int status = fake->real->control_event(fake->real, fd, request, argument);
 
+	for (guint i = 0; event->other_fds && i < event->other_fds->len; i++)
+		fake->real->control_event(fake->real, g_array_index(event->other_fds, int, i),
+					  request, argument);
 	if (!status && request == PERF_EVENT_IOC_SET_OUTPUT) {
 		event->ring = event_at(fake, (int)argument)->ring;
 		if (event->ring)
@@ -149,13 +172,41 @@ static ssize_t read_uncore(const struct fake *fake, struct fake_event *event, vo
 	return sizeof(words);
 }
 
+static ssize_t read_timer(const struct fake *fake, const struct fake_event *event, uint64_t *words,
+			  size_t size)
+{
+	enum {
+		VALUE,
+		ENABLED,
+		RUNNING,
+		WORDS
+	};
+	ssize_t got = fake->real->read_event(fake->real, event->fd, words, size);
+	uint64_t other[WORDS];
+
+	if (!event->pmu || event->attr.sample_period || got != sizeof(other))
+		return got;
+	for (guint i = 0; event->other_fds && i < event->other_fds->len; i++) {
+		if (fake->real->read_event(fake->real, g_array_index(event->other_fds, int, i),
+					   other, sizeof(other)) > 0) {
+			words[VALUE] += other[VALUE];
+			words[RUNNING] += other[RUNNING];
+		}
+	}
+	if (event->leader->counters_taken + fake->hardware.has_watchdog > COUNTERS_PER_CORE)
+		words[VALUE] = words[RUNNING] = 0;
+	words[VALUE] /= (uint64_t)fake->hardware.core_sharers;
+	words[RUNNING] /= (uint64_t)fake->hardware.core_sharers;
+	return got;
+}
+
 static ssize_t read_event(struct host *host, int fd, void *buffer, size_t size)
 {
 	AUTO(unlock) struct fake *fake = lock(host);
 	struct fake_event *event = event_at(fake, fd);
 
 	return is_uncore(event) ? read_uncore(fake, event, buffer) :
-				  fake->real->read_event(fake->real, fd, buffer, size);
+				  read_timer(fake, event, buffer, size);
 }
 
 static bool pump_once(struct host *host)
@@ -248,6 +299,9 @@ static void close_event(struct host *host, int fd)
 		json_array_append_new(fake->ledger, ledger_entry(event));
 	if (event->ring)
 		g_ptr_array_remove(event->ring->events, event);
+	for (guint i = 0; event->other_fds && i < event->other_fds->len; i++)
+		fake->real->close_event(fake->real, g_array_index(event->other_fds, int, i));
+	g_clear_pointer(&event->other_fds, g_array_unref);
 	g_hash_table_remove(fake->events, GINT_TO_POINTER(fd));
 	fake->real->close_event(fake->real, fd);
 }
@@ -291,6 +345,9 @@ static struct hardware read_hardware(const struct machine *machine)
 		.batch = (int)setting(machine, "batch", 100),
 		.branch_source = (uint64_t)setting(machine, "branch_source", 0x1000),
 		.branch_target = (uint64_t)setting(machine, "branch_target", 0x2000),
+		.has_watchdog = setting(machine, "watchdog", 0),
+		.lacks_extended_types = !setting(machine, "extended_types", 1),
+		.core_sharers = (int)setting(machine, "core_sharers", 1),
 		.uncore_sharers = (int)setting(machine, "uncore_sharers", 1),
 	};
 }

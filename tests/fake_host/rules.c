@@ -114,6 +114,9 @@ int rules_check(const struct hardware *hardware, const struct fake_event *event,
 		return check_uncore(event, pid);
 	if (event->cpu >= 0 && !cpu_list_has(&event->pmu->cpus, event->cpu))
 		return ENOENT;
+	if (hardware->lacks_extended_types && attr->type == PERF_TYPE_HARDWARE &&
+	    attr->config >> PERF_PMU_TYPE_SHIFT)
+		return ENOENT;
 	if (event->leader->counters_taken == COUNTERS_PER_CORE)
 		return EINVAL;
 	if (has_branches(attr) && !(attr->branch_sample_type & ~(uint64_t)BRANCH(PLM_ALL)))

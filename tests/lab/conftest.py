@@ -1,4 +1,4 @@
-"""Fixtures of the tests that run in the arm64 guest. scripts/lab runs them."""
+"""Fixtures of the tests that run in a guest. scripts/lab runs them."""
 import contextlib
 import json
 import shlex
@@ -14,8 +14,8 @@ from lab.guest import boot
 class Shell:
     """Runs shell commands in a guest, where `cleanperf`, `perf` and busybox are on the PATH."""
 
-    def __init__(self, guest):
-        self.guest = guest
+    def __init__(self, guest, kernel):
+        self.guest, self.kernel = guest, kernel
 
     def __call__(self, script, status=0, user="root"):
         """The exit status must be `status`, unless that is None. The other user is `nobody`."""
@@ -28,7 +28,7 @@ class Shell:
 
     def install(self, name, *flags):
         """Cross-compiles a workload or a test program, and puts it on the guest's PATH."""
-        program = cross.build_program(name, flags, cross.BUILD / "programs")
+        program = cross.program_for(self.kernel, name, flags)
         self.guest.install(program)
         return program
 
@@ -57,10 +57,19 @@ def arm64_binary():
     return cross.build_cleanperf()
 
 
-@pytest.fixture(scope="session", params=downloads.KERNELS)
+@pytest.fixture(scope="session", params=[name for name in downloads.KERNELS if "x86" not in name])
 def booted(request, arm64_binary, shared):
     with boot(request.param, arm64_binary, shared) as machine:
-        yield Shell(machine)
+        yield Shell(machine, request.param)
+
+
+@pytest.fixture(scope="session", params=[name for name in downloads.KERNELS if "x86" in name])
+def x86_guest(request, shared):
+    """A two-CPU guest at paranoid 2. A test that takes it runs once on each x86-64 kernel."""
+    with boot(request.param, cross.cleanperf_for(request.param), shared, cpus=2) as machine:
+        shell = Shell(machine, request.param)
+        shell.set_paranoid(2)
+        yield shell
 
 
 @pytest.fixture
@@ -71,9 +80,9 @@ def guest(booted, workdir):
 
 
 @pytest.fixture
-def fresh_guest(arm64_binary, shared):
+def fresh_guest(shared):
     """fresh_guest(KERNEL, cpus=N) boots a guest of the test's own."""
     with contextlib.ExitStack() as machines:
         yield lambda kernel="6.12", cpus=1: Shell(
-            machines.enter_context(boot(kernel, arm64_binary, shared, cpus))
+            machines.enter_context(boot(kernel, cross.cleanperf_for(kernel), shared, cpus)), kernel
         )

@@ -88,7 +88,6 @@ static struct live *live_new(const struct live_options *options)
 
 	*live = (struct live){
 		.handover = { .lock = PTHREAD_MUTEX_INITIALIZER,
-			      .changed = PTHREAD_COND_INITIALIZER,
 			      .records = g_byte_array_new(),
 			      .notices = g_ptr_array_new_with_free_func(g_free) },
 		.held_samples = g_byte_array_new(),
@@ -96,6 +95,12 @@ static struct live *live_new(const struct live_options *options)
 			   .notices = g_ptr_array_new_with_free_func(g_free) },
 		.interval_ns = options->interval_ns,
 	};
+	pthread_condattr_t attributes;
+
+	pthread_condattr_init(&attributes);
+	pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+	pthread_cond_init(&live->handover.changed, &attributes);
+	pthread_condattr_destroy(&attributes);
 	return live;
 }
 
@@ -204,8 +209,7 @@ static enum live_step collect(struct live *live, bool wait, GByteArray **ret)
 
 	pthread_mutex_lock(&handover->lock);
 	while ((step = step_due(live)) == LIVE_UNCHANGED && wait)
-		pthread_cond_clockwait(&handover->changed, &handover->lock, CLOCK_MONOTONIC,
-				       &deadline);
+		pthread_cond_timedwait(&handover->changed, &handover->lock, &deadline);
 	if (step != LIVE_UNCHANGED) {
 		*ret = handover->records;
 		handover->records = g_byte_array_new();

@@ -45,6 +45,7 @@ static struct error *start(struct job *job)
 		return err;
 	profile->callers = options->children || options->flame_graph;
 	profile->inlines = profile->callers;
+	profile->splits_core_types |= options->json && !options->out;
 	options->reader.filter.in_callers = options->children;
 	profile->lines = sort_order_needs_lines(&comparing.order);
 	job->comparison = comparison_create(&comparing);

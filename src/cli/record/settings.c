@@ -1,5 +1,7 @@
 #include "cli/record/settings.h"
 
+#include "base/text.h"
+
 #include <sched.h>
 #include <unistd.h>
 
@@ -105,7 +107,7 @@ struct error *record_settings_complete(struct record_settings *settings, char **
 	g_autoptr(GStrvBuilder) line = g_strv_builder_new();
 
 	g_strv_builder_add(line, "cleanperf");
-	g_strv_builder_addv(line, (const char **)argv);
+	strv_builder_add_all(line, (const char *const *)argv);
 	settings->command_line = g_strv_builder_end(line);
 
 	options->command = command && command[0] ? command : NULL;

@@ -127,6 +127,9 @@ static const struct flag output_flags[] = {
 	{ "field-separator", 'x', FLAG_STRING, AT(separator), "SEP", "Print CSV" },
 	{ "json", 'j', FLAG_BOOL, AT(json), NULL, "Print one JSON object a line" },
 	{ "json-output", 0, FLAG_BOOL, AT(json) },
+	{ "hybrid-merge", 0, FLAG_BOOL, AT(hybrid_merge), NULL,
+	  "Add up the types of core also in CSV and JSON" },
+	{ "no-merge", 0, FLAG_BOOL, AT(hybrid_split), NULL, "Give each type of core its own rows" },
 	{ "big-num", 'B', FLAG_BOOL, AT(group_digits), NULL, "Group digits, as on a terminal" },
 	{ "table", 0, FLAG_BOOL, AT(list_runs), NULL, "List the time of each run" },
 	{ "metric-only", 0, FLAG_BOOL, AT(metric_only), NULL, "Print only the derived figures" },
@@ -155,7 +158,7 @@ static const char examples[] =
 static const char absent[] =
 	"-b --bpf-prog --bpf-counters --bpf-attr-map -g --group -M --metrics --metric-no-group "
 	"--metric-no-merge --metric-no-threshold -T --transaction --topdown --td-level --smi-cost "
-	"--iostat --cputype --pmu-filter --hybrid-merge --no-merge --percore-show-thread --per-cache "
+	"--iostat --cputype --pmu-filter --percore-show-thread --per-cache "
 	"--per-cluster --no-affinity --record-tpebs --tpebs-mode";
 
 static void add_default_events(struct stat_options *options)

@@ -10,6 +10,7 @@ struct stat_options {
 	char **command; // NULL without one.
 	VEC(struct event_selection) selections;
 	int detail;
+	bool hybrid_merge, hybrid_split;
 	bool null_run, no_inherit, all_user, all_kernel, scale;
 
 	struct target_request target;

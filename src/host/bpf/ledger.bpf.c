@@ -14,8 +14,6 @@
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 enum {
-	MAX_PID_LEVELS = 8,
-	MAX_CGROUP_DEPTH = 32,
 	READ_ATTEMPTS = 3,
 	// A switch this soon after an interrupt was its doing.
 	PREEMPTION_NS = 20000,
@@ -23,46 +21,16 @@ enum {
 
 // --- Tasks ---
 
-static __always_inline __u32 tid_in_our_namespace(struct task_struct *task)
-{
-	struct pid *pid = BPF_CORE_READ(task, thread_pid);
-	__u32 deepest = BPF_CORE_READ(pid, level);
-	char *numbers = (char *)pid + bpf_core_field_offset(pid->numbers);
-
-	for (__u32 level = 0; level < MAX_PID_LEVELS && level <= deepest; level++) {
-		struct upid *id = (void *)(numbers + level * bpf_core_type_size(struct upid));
-
-		if (BPF_CORE_READ(id, ns, ns.inum) == pid_namespace)
-			return BPF_CORE_READ(id, nr);
-	}
-	return 0;
-}
-
-static __always_inline bool in_cgroup(struct task_struct *task)
-{
-	int controller = bpf_core_enum_value(enum cgroup_subsys_id, perf_event_cgrp_id);
-	struct css_set *set = BPF_CORE_READ(task, cgroups);
-	struct cgroup_subsys_state *state = NULL;
-	char *states = (char *)set + bpf_core_field_offset(set->subsys);
-
-	bpf_probe_read_kernel(&state, sizeof(state), states + controller * sizeof(state));
-	for (int depth = 0; depth < MAX_CGROUP_DEPTH && state; depth++) {
-		if (BPF_CORE_READ(state, cgroup, kn, id) == cgroup_id)
-			return true;
-		state = BPF_CORE_READ(state, parent);
-	}
-	return false;
-}
-
 static __always_inline void follow(__u64 task, __u32 account)
 {
 	if (bpf_map_update_elem(&followed, &task, &account, BPF_ANY))
-		__sync_fetch_and_add(&tasks_missed, 1);
+		__sync_fetch_and_add(&variables.tasks_missed, 1);
 }
 
 static __always_inline __u32 account_from_seed(__u64 task, bool in_exec)
 {
-	__u32 tid = tid_in_our_namespace((struct task_struct *)task), account;
+	__u32 tid = tid_in_namespace((struct task_struct *)task, settings.target.pid_namespace),
+	      account;
 	struct ledger_seed *seed = bpf_map_lookup_elem(&seeds, &tid);
 
 	if (!seed || (seed->from_exec && !in_exec))
@@ -78,12 +46,12 @@ static __noinline __u32 account_of(__u64 task, bool in_exec)
 	struct task_struct *fields = (struct task_struct *)task;
 	__u32 *account;
 
-	if (task == probe_task)
+	if (task == variables.probe_task)
 		return ACCOUNT_PROBE;
-	if (scope == LEDGER_CPUS)
+	if (settings.target.scope == FOLLOW_ALL)
 		return BPF_CORE_READ(fields, pid) ? ACCOUNT_TARGET : ACCOUNT_IDLE;
-	if (scope == LEDGER_CGROUP)
-		return in_cgroup(fields) ? ACCOUNT_TARGET : ACCOUNT_NONE;
+	if (settings.target.scope == FOLLOW_CGROUP)
+		return in_cgroup(fields, settings.target.cgroup_id) ? ACCOUNT_TARGET : ACCOUNT_NONE;
 	account = bpf_map_lookup_elem(&followed, &task);
 	return account ? *account : account_from_seed(task, in_exec);
 }
@@ -140,7 +108,7 @@ static __always_inline void check_arrival(struct cpu_state *cpu, __u64 task)
 	__u32 *account;
 	struct ledger_row *row;
 
-	if (scope != LEDGER_TASKS || !cpu || cpu->account != ACCOUNT_NONE)
+	if (settings.target.scope != FOLLOW_TASKS || !cpu || cpu->account != ACCOUNT_NONE)
 		return;
 	account = bpf_map_lookup_elem(&followed, &task);
 	row = account ? row_of(*account) : NULL;
@@ -197,7 +165,7 @@ int on_fork(struct bpf_raw_tracepoint_args *context)
 	__u64 parent = context->args[0];
 	__u32 *account = bpf_map_lookup_elem(&followed, &parent);
 
-	if (account && inherit)
+	if (account && settings.inherit)
 		follow(context->args[1], *account);
 	return 0;
 }
@@ -215,8 +183,8 @@ int on_rename(struct bpf_raw_tracepoint_args *context)
 static __always_inline void forget(__u64 task)
 {
 	check_arrival(this_cpu(), task);
-	if (task == probe_task)
-		probe_task = 0;
+	if (task == variables.probe_task)
+		variables.probe_task = 0;
 	bpf_map_delete_elem(&followed, &task);
 	hand_over(account_of(task, false));
 }
@@ -247,7 +215,7 @@ int settle(struct bpf_raw_tracepoint_args *context)
 	__u64 task = bpf_get_current_task();
 
 	if (context->args[0] == CALLER_PROBE)
-		probe_task = task;
+		variables.probe_task = task;
 	return hand_over(account_of(task, false));
 }
 
@@ -291,6 +259,7 @@ static __always_inline void book(struct cpu_state *cpu, enum level level, __u64 
 	struct bracket *bracket = &cpu->levels[level];
 	struct ledger_row *row = row_of(bracket->account);
 
+	OPAQUE(source);
 	if (!row || source >= LEDGER_SOURCES)
 		return;
 	for_each_value(v) {
@@ -341,7 +310,7 @@ LEDGER_VECTORS(VECTOR_EXIT)
 __noinline int device_source(__u32 irq, __u64 action)
 {
 	for (int slot = 0; slot < LEDGER_DEVICES; slot++) {
-		struct ledger_device *device = &devices[slot];
+		struct ledger_device *device = &variables.devices[slot];
 
 		if (!device->irq_plus_one) {
 			SHARED(device->irq_plus_one) = irq + 1;
@@ -368,7 +337,7 @@ int on_device_exit(struct bpf_raw_tracepoint_args *context)
 SEC("raw_tp/softirq_raise")
 int on_softirq_raise(struct bpf_raw_tracepoint_args *context)
 {
-	struct cpu_state *cpu = keeps_own_softirqs ? this_cpu() : NULL;
+	struct cpu_state *cpu = settings.keeps_own_softirqs ? this_cpu() : NULL;
 
 	if (cpu && cpu->account >= ACCOUNT_TARGET && !cpu->levels[LEVEL_SOFT].depth &&
 	    !cpu->levels[LEVEL_HARD].depth)

@@ -1,20 +1,9 @@
 #include "host/bpf/ledger.h"
 
 #include <errno.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 
-#include <bpf/bpf.h>
-
-#include "base/io.h"
 #include "base/text.h"
-#include "base/vec.h"
-#include "host/bpf/ledger.skel.h"
-
-#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
-#define KPROBE_PMU "/sys/bus/event_source/devices/kprobe"
-#define KERNEL_NEEDS \
-	"It needs Linux 5.10 or later with CONFIG_BPF_EVENTS and CONFIG_DEBUG_INFO_BTF."
+#include "host/bpf/programs.h"
 
 enum {
 	SOFTIRQ_HI = 0,
@@ -45,79 +34,26 @@ static const char *const source_names[SOURCE_FIRST_DEVICE] = { "HI",
 };
 
 struct ledger {
-	struct ledger_bpf *programs;
-	VEC(int) links;
-	struct ledger_row *rows;
-	size_t rows_size;
-	int cpu_count, rows_per_account;
+	struct programs *programs;
+	struct ledger_settings settings;
+	const struct ledger_variables *variables;
+	const struct ledger_row *rows;
 };
 
-static struct error *explain(struct error *err)
+static struct error *load(struct ledger *ledger, const struct ledger_options *options)
 {
-	if (err && (err->errnum == EPERM))
-		return error_advise(err, "Run as root, or with the capabilities CAP_BPF and "
-					 "CAP_PERFMON, on a kernel that is not locked down.");
-	return error_advise(err, KERNEL_NEEDS);
-}
-
-static struct error *configure(struct ledger *ledger, const struct ledger_options *options)
-{
-	struct ledger_bpf *programs = ledger->programs;
 	unsigned int accounts =
 		ACCOUNT_TARGET + (options->account_per_thread ? options->thread_count : 1);
-	struct stat identity;
+	const struct map_size sizes[] = {
+		{ "rows", accounts * ledger->settings.rows_per_account },
+		{ "counters", MAX(options->counter_count, 1) * options->cpu_count },
+		{ "seeds", MAX(options->thread_count, 1) },
+		{ 0 },
+	};
 
-	if (options->scope == LEDGER_CGROUP) {
-		if (fstat(options->cgroup_fd, &identity))
-			return error_os(errno, "identify the cgroup");
-		programs->rodata->cgroup_id = identity.st_ino;
-	} else if (options->scope == LEDGER_TASKS) {
-		if (stat("/proc/self/ns/pid", &identity))
-			return error_advise(error_os(errno, "read /proc/self/ns/pid"),
-					    "Mount /proc.");
-		programs->rodata->pid_namespace = identity.st_ino;
-	}
-	programs->rodata->scope = options->scope;
-	programs->rodata->inherit = options->inherit;
-	programs->rodata->keeps_own_softirqs = options->keeps_own_softirqs;
-	programs->rodata->value_count = 1 + options->counter_count;
-	programs->rodata->cpu_count = ledger->cpu_count;
-	programs->rodata->rows_per_account = ledger->rows_per_account;
-	ledger->rows_size = (size_t)accounts * ledger->rows_per_account * sizeof(struct ledger_row);
-	bpf_map__set_max_entries(programs->maps.rows, accounts * ledger->rows_per_account);
-	bpf_map__set_max_entries(programs->maps.counters,
-				 MAX(options->counter_count, 1) * ledger->cpu_count);
-	bpf_map__set_max_entries(programs->maps.seeds, MAX(options->thread_count, 1));
-	return NULL;
-}
-
-static struct error *load(struct ledger *ledger, const struct ledger_options *options,
-			  bool with_read_value)
-{
-	struct error *err;
-	int status;
-
-	ledger_bpf__destroy(ledger->programs);
-	ledger->programs = ledger_bpf__open();
-	if (!ledger->programs)
-		return error_os(errno, "open the BPF programs");
-	if ((err = configure(ledger, options)))
-		return err;
-	ledger->programs->rodata->has_read_value = with_read_value;
-	status = ledger_bpf__load(ledger->programs);
-	return status ? explain(error_os(-status, "load the BPF programs")) : NULL;
-}
-
-static struct error *attach(struct ledger *ledger, const struct bpf_program *program,
-			    const char *tracepoint, bool required)
-{
-	int link = bpf_raw_tracepoint_open(tracepoint, bpf_program__fd(program));
-
-	if (link >= 0)
-		vec_push(&ledger->links, link);
-	else if (required || link != -ENOENT)
-		return explain(error_os(-link, "attach to the tracepoint %s", tracepoint));
-	return NULL;
+	return programs_load(&(struct programs_request){ PROGRAMS_OF_LEDGER, &ledger->settings,
+							 sizeof(ledger->settings), sizes },
+			     &ledger->programs);
 }
 
 // A kernel without a vector's tracepoints is one that does not use the vector.
@@ -131,26 +67,27 @@ static bool is_required(const char *tracepoint)
 	return HAS_VECTORS || strcmp(tracepoint, "nmi_handler") != 0;
 }
 
+static struct error *attach_entry(struct ledger *ledger, const char *interrupt)
+{
+	g_autofree char *tracepoint = g_strconcat(interrupt, "_entry", NULL);
+	int status = programs_attach(ledger->programs, "on_hardirq_entry", tracepoint);
+
+	return status && (status != -ENOENT || is_required(tracepoint)) ?
+		       programs_explain(
+			       error_os(-status, "attach to the tracepoint %s", tracepoint)) :
+		       NULL;
+}
+
 static struct error *attach_all(struct ledger *ledger)
 {
-	const struct bpf_program *entry = ledger->programs->progs.on_hardirq_entry;
-	struct bpf_program *program;
-	struct error *err;
+	struct error *err = programs_attach_all(ledger->programs, is_required);
 
-	bpf_object__for_each_program(program, ledger->programs->obj)
-	{
-		const char *slash = strchr(bpf_program__section_name(program), '/');
-
-		if (slash && (err = attach(ledger, program, slash + 1, is_required(slash + 1))))
-			return err;
-	}
-	for (int source = SOURCE_NMI + 1; source < SOURCE_FIRST_DEVICE; source++) {
-		g_autofree char *tracepoint = g_strconcat(source_names[source], "_entry", NULL);
-
-		if ((err = attach(ledger, entry, tracepoint, is_required(tracepoint))))
-			return err;
-	}
-	return attach(ledger, entry, "irq_handler_entry", true);
+	for (int source = SOURCE_NMI + 1; !err && source < SOURCE_FIRST_DEVICE; source++)
+		err = attach_entry(ledger, source_names[source]);
+	if (!err && ledger->settings.target.scope == FOLLOW_TASKS) // Optional.
+		programs_attach_kprobe(ledger->programs, "on_counters_stop",
+				       "perf_event_exit_task");
+	return err ?: attach_entry(ledger, "irq_handler");
 }
 
 DEFINE_CLEANUP(struct ledger, ledger_close)
@@ -158,108 +95,82 @@ DEFINE_CLEANUP(struct ledger, ledger_close)
 struct error *ledger_open(const struct ledger_options *options, struct ledger **ret)
 {
 	AUTO(ledger_closep) struct ledger *ledger = g_new0(struct ledger, 1);
-	struct error *err;
-	void *rows;
 
-	if (access(KERNEL_BTF, R_OK))
-		return error_advise(error_os(errno, "read " KERNEL_BTF), KERNEL_NEEDS);
-	libbpf_set_print(NULL);
-	ledger->cpu_count = options->cpu_count;
-	ledger->rows_per_account = options->account_per_thread ? 1 : options->cpu_count;
-	err = load(ledger, options, true);
+	ledger->settings = (struct ledger_settings){
+		.value_count = 1 + options->counter_count,
+		.cpu_count = options->cpu_count,
+		.rows_per_account = options->account_per_thread ? 1 : options->cpu_count,
+		.inherit = options->inherit,
+		.has_read_value = true,
+		.keeps_own_softirqs = options->keeps_own_softirqs,
+	};
+	struct error *err =
+		followed_target_of(options->scope, options->cgroup_fd, &ledger->settings.target) ?:
+			load(ledger, options);
+
 	// Some kernels offer bpf_perf_event_read_value() to no type of program.
 	if (err && err->errnum == EINVAL && options->counter_count) {
 		error_free(err);
-		err = load(ledger, options, false);
+		ledger->settings.has_read_value = false;
+		err = load(ledger, options);
 	}
 	if (err || (err = attach_all(ledger)))
 		return err;
-	// Optional. Without the PMU, libbpf would leave a probe behind in tracefs if we were
-	// killed.
-	if (options->scope == LEDGER_TASKS && !access(KPROBE_PMU, F_OK))
-		ledger->programs->links.on_counters_stop = bpf_program__attach_kprobe(
-			ledger->programs->progs.on_counters_stop, false, "perf_event_exit_task");
-	rows = mmap(NULL, ledger->rows_size, PROT_READ, MAP_SHARED,
-		    bpf_map__fd(ledger->programs->maps.rows), 0);
-	if (rows == MAP_FAILED)
-		return explain(error_os(errno, "map the BPF programs' counts"));
-	ledger->rows = rows;
+	if (!(ledger->rows = programs_map_memory(ledger->programs, "rows")) ||
+	    !(ledger->variables = programs_map_memory(ledger->programs, ".bss")))
+		return programs_explain(error_os(errno, "map the BPF programs' counts"));
 	*ret = TAKE(ledger);
 	return NULL;
 }
 
 void ledger_close(struct ledger *ledger)
 {
-	if (!ledger)
-		return;
-	vec_for_each(link, &ledger->links)
-		close(*link);
-	vec_free(&ledger->links);
-	if (ledger->rows)
-		munmap(ledger->rows, ledger->rows_size);
-	ledger_bpf__destroy(ledger->programs);
+	if (ledger)
+		programs_close(ledger->programs);
 	g_free(ledger);
 }
 
 struct error *ledger_set_counter(struct ledger *ledger, unsigned int counter, int cpu, int fd)
 {
-	uint32_t key = counter * ledger->cpu_count + cpu;
-	int status =
-		bpf_map_update_elem(bpf_map__fd(ledger->programs->maps.counters), &key, &fd, 0);
+	uint32_t key = counter * ledger->settings.cpu_count + cpu;
+	int status = programs_map_set(ledger->programs, "counters", &key, &fd);
 
 	return status ? error_os(-status, "read it from BPF on CPU %d", cpu) : NULL;
 }
 
 bool ledger_knows_running_times(const struct ledger *ledger)
 {
-	return ledger->programs->rodata->has_read_value;
+	return ledger->settings.has_read_value;
 }
 
 struct error *ledger_follow(struct ledger *ledger, pid_t thread, struct ledger_seed seed)
 {
-	int status =
-		bpf_map_update_elem(bpf_map__fd(ledger->programs->maps.seeds), &thread, &seed, 0);
+	int status = programs_map_set(ledger->programs, "seeds", &thread, &seed);
 
 	return status ? error_os(-status, "follow thread %d", thread) : NULL;
 }
 
-static void empty_map(const struct bpf_map *map)
-{
-	uint64_t key;
-
-	// Bounded, because followed tasks may go on forking.
-	for (uint32_t left = bpf_map__max_entries(map);
-	     left && !bpf_map_get_next_key(bpf_map__fd(map), NULL, &key); left--)
-		bpf_map_delete_elem(bpf_map__fd(map), &key);
-}
-
 void ledger_forget_tasks(struct ledger *ledger)
 {
-	empty_map(ledger->programs->maps.seeds);
-	empty_map(ledger->programs->maps.followed);
+	programs_map_clear(ledger->programs, "seeds");
+	programs_map_clear(ledger->programs, "followed");
 }
 
 uint64_t ledger_tasks_missed(const struct ledger *ledger)
 {
-	return ledger->programs->bss->tasks_missed;
+	return ledger->variables->tasks_missed;
 }
 
 static struct error *run_settle(const struct ledger *ledger, uint64_t caller, int cpu)
 {
-	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &caller, .ctx_size_in = sizeof(caller),
-		    .flags = cpu < 0 ? 0 : BPF_F_TEST_RUN_ON_CPU, .cpu = MAX(cpu, 0));
+	int status = 1;
 
-	for (int attempt = 0; attempt < SETTLE_ATTEMPTS; attempt++) {
-		int status = bpf_prog_test_run_opts(bpf_program__fd(ledger->programs->progs.settle),
-						    &run);
-
-		// A CPU that has gone offline has nothing more to book.
-		if (status && status != -ENXIO)
-			return explain(error_os(-status, "read the counts of CPU %d", cpu));
-		if (!run.retval)
-			break;
-	}
-	return NULL;
+	for (int attempt = 0; attempt < SETTLE_ATTEMPTS && status > 0; attempt++)
+		status = programs_run(ledger->programs, "settle", caller, cpu);
+	// A CPU that has gone offline has nothing more to book.
+	return status < 0 && status != -ENXIO ?
+		       programs_explain(error_os(-status, "read the counts of CPU %d", cpu)) :
+		       NULL;
 }
 
 struct error *ledger_settle(const struct ledger *ledger, int cpu)
@@ -274,7 +185,9 @@ struct error *ledger_become_probe(const struct ledger *ledger)
 
 const struct ledger_row *ledger_row(const struct ledger *ledger, unsigned int account, int cpu)
 {
-	return &ledger->rows[account * ledger->rows_per_account + cpu % ledger->rows_per_account];
+	unsigned int count = ledger->settings.rows_per_account;
+
+	return &ledger->rows[account * count + cpu % count];
 }
 
 char *ledger_source_name(const struct ledger *ledger, enum ledger_source source)
@@ -287,7 +200,7 @@ char *ledger_source_name(const struct ledger *ledger, enum ledger_source source)
 		return g_strdup("preemption");
 
 	const struct ledger_device *device =
-		&ledger->programs->bss->devices[source - SOURCE_FIRST_DEVICE];
+		&ledger->variables->devices[source - SOURCE_FIRST_DEVICE];
 	g_autofree char *name = g_strdup_printf("%u:%.*s", device->irq_plus_one - 1,
 						LEDGER_NAME_SIZE, device->name);
 

@@ -12,15 +12,15 @@
 #include "host/bpf/ledger_layout.h"
 
 struct ledger_options {
-	enum ledger_scope scope;
+	enum followed_scope scope;
 	int cpu_count; // One more than the highest CPU number.
 	unsigned int counter_count;
 	bool keeps_own_softirqs; // Those that a task raises itself count as its own work.
-	// LEDGER_TASKS
+	// FOLLOW_TASKS
 	unsigned int thread_count; // How many will be followed at a time, their children apart.
 	bool account_per_thread;   // Each account then has one row for all CPUs.
 	bool inherit;
-	// LEDGER_CGROUP
+	// FOLLOW_CGROUP
 	int cgroup_fd;
 };
 

@@ -1,7 +1,7 @@
 // The memory that the BPF programs of the ledger share with user space.
 #pragma once
 
-#include <linux/types.h>
+#include "targets.h"
 
 enum {
 	LEDGER_MAX_COUNTERS = 24,
@@ -42,11 +42,10 @@ enum ledger_source {
 	LEDGER_SOURCES,
 };
 
-// Whose time on a CPU is booked.
-enum ledger_scope {
-	LEDGER_TASKS,
-	LEDGER_CPUS,
-	LEDGER_CGROUP,
+struct ledger_settings {
+	struct followed_target target;
+	__u32 value_count, cpu_count, rows_per_account;
+	__u8 inherit, has_read_value, keeps_own_softirqs;
 };
 
 enum ledger_account {
@@ -80,6 +79,12 @@ struct ledger_row {
 struct ledger_device {
 	__u32 irq_plus_one; // Zero while the slot is free.
 	char name[LEDGER_NAME_SIZE];
+};
+
+struct ledger_variables {
+	struct ledger_device devices[LEDGER_DEVICES];
+	__u64 tasks_missed;
+	__u64 probe_task;
 };
 
 // A task that user space asks for, by its thread id.

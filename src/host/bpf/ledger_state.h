@@ -1,14 +1,8 @@
 // The settings, maps and per-CPU state of the ledger's BPF programs.
 #pragma once
 
-#include <linux/bpf.h>
-#include <stdbool.h>
-
-#include <bpf/bpf_core_read.h>
-#include <bpf/bpf_helpers.h>
-
-#include "kernel_types.h"
 #include "ledger_layout.h"
+#include "tasks.bpf.h"
 
 enum level {
 	LEVEL_SOFT,
@@ -17,20 +11,8 @@ enum level {
 	LEVELS
 };
 
-// Set before loading, so that the verifier removes the branches not taken.
-const volatile __u32 scope;
-const volatile __u32 value_count;
-const volatile __u32 cpu_count;
-const volatile __u32 rows_per_account;
-const volatile __u32 pid_namespace;
-const volatile __u64 cgroup_id;
-const volatile bool inherit;
-const volatile bool has_read_value;
-const volatile bool keeps_own_softirqs;
-
-struct ledger_device devices[LEDGER_DEVICES];
-__u64 tasks_missed;
-__u64 probe_task;
+const volatile struct ledger_settings settings;
+struct ledger_variables variables;
 
 struct bracket {
 	__u32 depth;
@@ -84,8 +66,7 @@ struct {
 	__type(value, __u32);
 } followed SEC(".maps");
 
-#define for_each_value(v) for (__u32 v = 0; v < LEDGER_VALUES && v < value_count; v++)
-#define SHARED(place) (*(volatile typeof(place) *)&(place))
+#define for_each_value(v) for (__u32 v = 0; v < LEDGER_VALUES && v < settings.value_count; v++)
 
 static __always_inline struct cpu_state *this_cpu(void)
 {
@@ -96,11 +77,11 @@ static __always_inline struct cpu_state *this_cpu(void)
 
 static __always_inline struct ledger_row *row_of(__u32 account)
 {
-	__u32 key = account * rows_per_account;
+	__u32 key = account * settings.rows_per_account;
 
 	if (account == ACCOUNT_NONE)
 		return NULL;
-	if (rows_per_account > 1)
+	if (settings.rows_per_account > 1)
 		key += bpf_get_smp_processor_id();
 	return bpf_map_lookup_elem(&rows, &key);
 }
@@ -108,11 +89,11 @@ static __always_inline struct ledger_row *row_of(__u32 account)
 // A counter that this CPU lacks reads as zero.
 static __always_inline void read_value(__u32 value, struct bpf_perf_event_value *out)
 {
-	__u32 key = (value - 1) * cpu_count + bpf_get_smp_processor_id();
+	__u32 key = (value - 1) * settings.cpu_count + bpf_get_smp_processor_id();
 
 	if (value == LEDGER_CLOCK) {
 		out->counter = out->running = bpf_ktime_get_ns();
-	} else if (has_read_value) {
+	} else if (settings.has_read_value) {
 		bpf_perf_event_read_value(&counters, key, out, sizeof(*out));
 	} else {
 		__s64 count = bpf_perf_event_read(&counters, key);
@@ -127,6 +108,6 @@ static __always_inline __u64 increase(__u64 from, __u64 to)
 {
 	__s64 difference = to - from, sign = difference >> 63;
 
-	barrier_var(sign);
+	OPAQUE(sign);
 	return difference & ~sign;
 }

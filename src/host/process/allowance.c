@@ -1,6 +1,7 @@
 #include "host/process/allowance.h"
 
 #include <glib.h>
+#include <pthread.h>
 #include <sched.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -46,9 +47,18 @@ static void ask_for_short_slices(void)
 	syscall(SYS_sched_setattr, 0, &attr, 0);
 }
 
+bool thread_keep_on_cpu(pid_t thread, int cpu)
+{
+	cpu_set_t only[CPU_LIST_MAX / CPU_SETSIZE] = { 0 };
+
+	CPU_SET_S(cpu, sizeof(only), only);
+	return !sched_setaffinity(thread, sizeof(only), only);
+}
+
 bool thread_make_realtime(int priority)
 {
-	if (!sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = priority }))
+	if (!pthread_setschedparam(pthread_self(), SCHED_FIFO,
+				   &(struct sched_param){ .sched_priority = priority }))
 		return true;
 	ask_for_short_slices();
 	thread_make_favoured(); // Containers often allow this and not the other.

@@ -57,6 +57,22 @@ struct scheduled_time proc_scheduled_time(pid_t tid)
 	return (struct scheduled_time){ running, strtoull(rest, NULL, 10) };
 }
 
+uint64_t proc_untraced_interrupts(void)
+{
+	static const char *const rows[] = { " HYP:", " HRE:", " HVS:" };
+	g_autofree char *text = NULL;
+	uint64_t sum = 0;
+
+	g_file_get_contents("/proc/interrupts", &text, NULL, NULL);
+	for (size_t i = 0; text && i < ARRAY_LEN(rows); i++) {
+		char *row = strstr(text, rows[i]) ?: strstr(text, rows[i] + 1);
+
+		for (char *at = row ? strchr(row, ':') + 1 : "", *before = NULL; at != before;)
+			sum += strtoull(before = at, &at, 10);
+	}
+	return sum;
+}
+
 // The kernel escapes newlines in the task's name, so a name cannot pose as another line.
 static const char *status_field(const char *status, const char *line_start)
 {

@@ -41,5 +41,8 @@ struct scheduled_time {
 // Of one thread, also one that has ended and is not yet reaped. Zeros if the kernel does not say.
 struct scheduled_time proc_scheduled_time(pid_t tid);
 
+// Since boot: the interrupts that no tracepoint shows, which are Hyper-V's and Xen's.
+uint64_t proc_untraced_interrupts(void);
+
 // False, with errno set, if the mappings cannot be read.
 bool proc_mappings(pid_t tid, void (*visit)(const struct proc_mapping *, void *), void *context);

@@ -225,7 +225,7 @@ struct error *target_expand_cgroups(const char *list, char **ret)
 {
 	g_autofree char *mount = cgroup_mount();
 	g_auto(GStrv) words = g_strsplit(list, ",", -1);
-	g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(0, g_free, true);
+	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
 
 	for (char **word = words; *word; word++) {
 		g_autoptr(GRegex) pattern = NULL;
@@ -244,7 +244,8 @@ struct error *target_expand_cgroups(const char *list, char **ret)
 					    "the names are those of the directories below %s",
 					    mount);
 	}
-	*ret = names->len ? g_strjoinv(",", (char **)names->pdata) : NULL;
+	g_ptr_array_add(names, NULL);
+	*ret = names->len > 1 ? g_strjoinv(",", (char **)names->pdata) : NULL;
 	return NULL;
 }
 

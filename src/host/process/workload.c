@@ -74,7 +74,11 @@ struct error *workload_prepare(const struct workload_options *options, struct wo
 	if (workload->pidfd < 0) {
 		struct error *err = error_os(errno, "watch the process for %s", workload->name);
 		workload_destroy(workload);
-		return err;
+		return err->errnum == ENOSYS ?
+			       error_advise(
+				       err,
+				       "running a command needs Linux 5.3 or later, for pidfd_open") :
+			       err;
 	}
 	if (options->output_fd)
 		TEMP_FAILURE_RETRY(recv(workload->channel, &(char){ 0 }, 1, 0));

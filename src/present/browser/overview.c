@@ -126,7 +126,7 @@ static char *title_of(const struct browser *browser)
 static char *settings_of(const struct browser *browser)
 {
 	const struct report_format *format = &browser->format;
-	g_autoptr(GPtrArray) parts = g_ptr_array_new_null_terminated(0, g_free, true);
+	g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func(g_free);
 
 	for (size_t i = 0; i < browser->zoom.count; i++)
 		g_ptr_array_add(parts, zoom_describe(browser->zoom.steps[i].kind,
@@ -148,7 +148,8 @@ static char *settings_of(const struct browser *browser)
 				g_strdup(format->tree.direction == TREE_CALLERS ? "callers" :
 					 browser->table->options.children	? "callees" :
 									    "paths from the root"));
-	return parts->len ? g_strjoinv(", ", (char **)parts->pdata) : NULL;
+	g_ptr_array_add(parts, NULL);
+	return parts->len > 1 ? g_strjoinv(", ", (char **)parts->pdata) : NULL;
 }
 
 static void add_head(struct browser *browser)

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "host/sysfs.h"
 #include "present/counts/words.h"
 
 enum {
@@ -139,8 +140,21 @@ void print_missing_estimates(const struct count_table *table, FILE *out)
 	}
 }
 
+static bool watchdog_may_hold_counter(const struct count_table *table)
+{
+	vec_for_each(row, &table->rows) {
+		if (plan_event_is_core(row->event) && row->mean.running < row->mean.enabled)
+			return sysfs_read_number(0, "/proc/sys/kernel/nmi_watchdog") > 0;
+	}
+	return false;
+}
+
 void print_multiplexing_note(const struct count_table *table, FILE *out)
 {
+	if (watchdog_may_hold_counter(table))
+		fputs(" The NMI watchdog holds one counter. To free it while you count:\n"
+		      "   sudo sysctl kernel.nmi_watchdog=0\n\n",
+		      out);
 	vec_for_each(row, &table->rows) {
 		if (row->mean.running < row->mean.enabled) {
 			fputs(" A percentage in parentheses marks an estimate: the event had a counter for\n"

@@ -87,11 +87,32 @@ static void find_descendants(struct findings *findings)
 			     seconds(run->descendants_ns));
 }
 
+static void find_core_types(struct findings *findings)
+{
+	const struct profile *profile = findings->profile;
+	uint32_t whole = view_main_event(findings->view), parts = 0;
+	g_autoptr(GString) shares = g_string_new(NULL);
+
+	for (const struct profile_event *part = profile->events;
+	     part < profile->events + profile->event_count; part++) {
+		if (part->whole == whole && part->core_type && part->own_period)
+			g_string_append_printf(
+				shares, "%s%s %s", parts++ ? ", " : "",
+				share_text(part->own_period, profile->events[whole].quality.period)
+					.text,
+				part->core_type);
+	}
+	if (parts > 1)
+		findings_add(findings, FINDING_NOTE, 0, "%s is %s (--sort core_type splits them)",
+			     profile->events[whole].name, shares->str);
+}
+
 void check_coverage(struct findings *findings)
 {
 	const struct note_run *run = &findings->notes->run;
 
 	find_descendants(findings);
+	find_core_types(findings);
 	if (!run->has_cpu_times && !run->user_ns && !run->system_ns)
 		return;
 	find_unsampled_cpu_time(findings);

@@ -41,7 +41,7 @@ struct run {
 void script_prepare(const struct script_options *options, const struct recording *recording,
 		    struct profile_options *profile)
 {
-	profile->keep_samples = true;
+	profile->keep_samples = profile->splits_core_types = true;
 	for (size_t i = 0; i < recording->event_count; i++) {
 		const struct perf_event_attr *attr = &recording->events[i].attr;
 		bool callers = !options->hide_callers && event_has_callers(recording, i);

@@ -1,0 +1,47 @@
+// The one door to libbpf: loads a set of the BPF programs that are built in, and reaches its maps.
+// Whatever is attached goes with the set, or with the process.
+#pragma once
+
+#include "base/error.h"
+
+enum program_set {
+	PROGRAMS_OF_LEDGER,
+};
+
+struct map_size {
+	const char *map; // NULL ends a list.
+	uint32_t entries;
+};
+
+struct programs_request {
+	enum program_set set;
+	// The set's one constant, so that the verifier removes the branches that it rules out.
+	const void *settings;
+	size_t settings_size;
+	const struct map_size *map_sizes;
+};
+
+struct programs;
+
+// NULL if this build and this kernel can run BPF programs, whoever asks.
+struct error *programs_check_support(void);
+// An error names the privilege or the kernel feature that is missing.
+struct error *programs_load(const struct programs_request *request, struct programs **ret);
+void programs_close(struct programs *programs); // Accepts NULL.
+struct error *programs_explain(struct error *err);
+
+// These return 0 or a negative errno; -ENOENT where the kernel has no such place.
+int programs_attach(struct programs *programs, const char *program, const char *tracepoint);
+int programs_attach_kprobe(struct programs *programs, const char *program, const char *function);
+// Attaches each program whose section names a tracepoint.
+struct error *programs_attach_all(struct programs *programs,
+				  bool (*is_required)(const char *tracepoint));
+// Runs a program with one argument on a CPU, or for -1 on this one. Returns its result if it can.
+int programs_run(const struct programs *programs, const char *program, uint64_t argument, int cpu);
+
+// The memory of an array that can be mapped; ".bss" holds the variables. NULL if that fails.
+void *programs_map_memory(struct programs *programs, const char *map);
+int programs_map_set(const struct programs *programs, const char *map, const void *key,
+		     const void *value);
+// For a hash with keys of up to 8 bytes.
+void programs_map_clear(const struct programs *programs, const char *map);

@@ -1,0 +1,52 @@
+// What the sets of BPF programs share: the headers, and telling which task is which.
+#pragma once
+
+#include <linux/bpf.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#include "kernel_types.h"
+#include "targets.h"
+
+enum {
+	MAX_PID_LEVELS = 8,
+	MAX_CGROUP_DEPTH = 32,
+};
+
+#define SHARED(place) (*(volatile typeof(place) *)&(place))
+// Keeps the compiler from reasoning about a value in ways that the verifier cannot follow.
+#define OPAQUE(variable) asm volatile("" : "+r"(variable))
+
+// 0 for a task outside that namespace.
+static __always_inline __u32 tid_in_namespace(struct task_struct *task, __u32 pid_namespace)
+{
+	struct pid *pid = BPF_CORE_READ(task, thread_pid);
+	__u32 deepest = BPF_CORE_READ(pid, level);
+	char *numbers = (char *)pid + bpf_core_field_offset(pid->numbers);
+
+	for (__u32 level = 0; level < MAX_PID_LEVELS && level <= deepest; level++) {
+		struct upid *id = (void *)(numbers + level * bpf_core_type_size(struct upid));
+
+		if (BPF_CORE_READ(id, ns, ns.inum) == pid_namespace)
+			return BPF_CORE_READ(id, nr);
+	}
+	return 0;
+}
+
+static __always_inline bool in_cgroup(struct task_struct *task, __u64 cgroup_id)
+{
+	int controller = bpf_core_enum_value(enum cgroup_subsys_id, perf_event_cgrp_id);
+	struct css_set *set = BPF_CORE_READ(task, cgroups);
+	struct cgroup_subsys_state *state = NULL;
+	char *states = (char *)set + bpf_core_field_offset(set->subsys);
+
+	bpf_probe_read_kernel(&state, sizeof(state), states + controller * sizeof(state));
+	for (int depth = 0; depth < MAX_CGROUP_DEPTH && state; depth++) {
+		if (BPF_CORE_READ(state, cgroup, kn, id) == cgroup_id)
+			return true;
+		state = BPF_CORE_READ(state, parent);
+	}
+	return false;
+}

@@ -1,0 +1,69 @@
+"""What a first run needs, on each of Debian's x86-64 kernels. No guest has a PMU."""
+import json
+from pathlib import Path
+
+import pytest
+
+from stacks import assert_whole, parse_folded
+
+
+def share(event, **keys):
+    rows = (row for row in event["rows"] if keys.items() <= row.items())
+    return sum(row["samples"] for row in rows) / event["samples"]
+
+
+def test_profile(x86_guest):
+    x86_guest.install("stack_shapes", "-O2", "-pthread")
+    done = x86_guest("cleanperf profile -F 500 -- stack_shapes recursion 3 1")
+    assert "burn" in done.stdout and Path("perf.html").stat().st_size > 10000
+    folded = x86_guest("cleanperf export --format folded --no-inline --context user").stdout
+    assert_whole(parse_folded(folded), "main", "recursion", *["descend"] * 3, "burn")
+
+
+def test_contexts(x86_guest):
+    """Loopback traffic is the softirq of its sender, on PREEMPT_RT too."""
+    x86_guest("cleanperf record -F 999 -- ping -q -A -c 2500 -w 20 127.0.0.1")
+    (event,) = x86_guest.report("--sort context,irq")["events"]
+    assert share(event, context="softirq", irq="NET_RX") > 0.03
+    assert share(event, context="kernel") > 0.1 and share(event, context="unknown") == 0
+
+
+def test_stat_without_interrupts(x86_guest):
+    events = "task-clock,net:netif_receive_skb"
+    script = f"cleanperf stat --no-irq --json -e {events} -- ping -q -A -c 200 127.0.0.1"
+    clock, packets = map(json.loads, x86_guest(script).stderr.splitlines())
+    assert (
+        0 < clock["task"] < clock["raw-runs"][0] and clock["hardirq"] > 0 and clock["softirq"] > 0
+    )
+    assert packets["raw-runs"][0] == pytest.approx(400, abs=8) and packets["task"] <= 8
+
+
+def test_compare_keeps_a_tasks_own_softirqs(x86_guest):
+    commands = "'ping -q -A -c 20 127.0.0.1' 'ping -q -A -c 40 127.0.0.1'"
+    script = f"cleanperf compare --no-irq --json -r 2 -e net:netif_receive_skb {commands}"
+    packets = json.loads(x86_guest(script).stdout)["events"][0]
+    assert (packets["before"], packets["after"]) == pytest.approx((40, 80), abs=4)
+
+
+def test_an_ordinary_users_recording(x86_guest):
+    x86_guest.install("stack_shapes", "-O2", "-pthread")
+    x86_guest("cleanperf record -g -F 500 -- stack_shapes recursion 3 1", user="nobody")
+    (event,) = x86_guest.report("--no-children")["events"]
+    assert share(event, symbol="burn") > 0.7
+    assert event["quality"]["lost"] <= 0.005 * event["samples"]
+
+
+def test_64_cpus_of_which_some_are_offline(fresh_guest):
+    guest = fresh_guest("x86-6.12", cpus=64)
+    guest.set_paranoid(2)
+    guest.install("stack_shapes", "-O2", "-pthread")
+    guest("for cpu in 1 17 62; do echo 0 >/sys/devices/system/cpu/cpu$cpu/online; done")
+    work = "taskset -c 63 stack_shapes recursion 3 1"
+    guest(f"ulimit -l 64; cleanperf record -g -F 500 -- {work}", user="nobody")
+    (event,) = guest.report("--no-children --sort cpu,symbol")["events"]
+    assert share(event, cpu=63, symbol="burn") > 0.5
+    assert event["quality"]["lost"] <= 0.005 * event["samples"]
+    lines = guest("cleanperf stat -a -A --no-irq -x, -e cpu-clock true").stderr.splitlines()
+    assert {line.split(",")[0] for line in lines} == {
+        f"CPU{cpu}" for cpu in range(64) if cpu not in (1, 17, 62)
+    }
