@@ -23,7 +23,10 @@ add_project_arguments(
   '-Wno-unused-parameter',
   '-Wno-missing-field-initializers',
   # gcc 12 takes a pointer that was returned through an argument for the argument's address.
-  cc.get_supported_arguments('-Wno-dangling-pointer'),
+  cc.get_supported_arguments(
+    '-Wno-dangling-pointer',
+    '-Wno-unterminated-string-initialization',
+  ),
   language: 'c',
 )
 if get_option('fuzz')

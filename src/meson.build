@@ -22,6 +22,7 @@ foreach folder : [
   'query/timeline',
   'capture',
   'capture/live',
+  'capture/waits',
   'count',
   'present',
   'present/records',

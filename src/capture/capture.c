@@ -54,6 +54,10 @@ static void complete_request(struct capture *capture)
 	request->no_inherit |= options->target.tids != NULL;
 	request->start_disabled = options->schedule.starts_off;
 	request->no_skid_attribution = options->skid != SKID_ATTRIBUTE;
+	if (request->waits && !request->call_graph.mode)
+		request->call_graph.mode = CALL_GRAPH_UNWIND;
+	if (request->waits && !(capture->machine->cap_bpf && capture->machine->cap_perfmon))
+		request->waits = WAITS_POLLED;
 	prepare_unwinding(capture, request);
 	if (options->contexts)
 		request->contexts = CONTEXT_REQUIRED;
@@ -128,6 +132,7 @@ struct error *capture_create(struct host *host, const struct capture_options *op
 
 void capture_close_events(struct capture *capture)
 {
+	g_clear_pointer(&capture->waits, wait_source_close);
 	g_clear_pointer(&capture->meter, meter_destroy);
 	g_clear_pointer(&capture->drain, drain_destroy);
 	g_clear_pointer(&capture->watch, watch_destroy);
@@ -168,6 +173,13 @@ void capture_notice(struct capture *capture, const char *format, ...)
 	g_ptr_array_add(capture->notices, line);
 	if (capture->options.notify)
 		capture->options.notify(capture->options.context, line);
+}
+
+struct error *capture_switch(struct capture *capture, bool on)
+{
+	return opened_plan_enable(capture->opened, on) ?:
+		       capture->waits		       ? wait_source_switch(capture->waits, on) :
+							 NULL;
 }
 
 struct error *capture_start_command(struct capture *capture)

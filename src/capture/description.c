@@ -36,7 +36,9 @@ struct recording *describe_rings(const struct opened_plan *opened)
 static void leave_out_internal_fields(const struct plan_event *event, bool raw_stacks,
 				      struct perf_event_attr *attr)
 {
-	if (event->unwind && raw_stacks) {
+	if (event->waits) {
+		attr->sample_type &= ~(uint64_t)PERF_SAMPLE_RAW;
+	} else if (event->unwind && raw_stacks) {
 		// perf would show the kernel's user frames and then its own unwinding of the same.
 		attr->exclude_callchain_user = true;
 		return;

@@ -10,6 +10,7 @@
 enum {
 	COMMIT_MS = 300, // With the drain's two rounds, a crash costs about half a second.
 	JIT_POLL_MS = 20,
+	LONGEST_UNSEEN_WAIT_MS = 1000, // Where the samples are shown as they come.
 	LARGEST_STACK_COPY = 65528,
 	BATCH_BYTES = 64 * 1024, // Stays in the cache on its way to the output.
 };
@@ -52,6 +53,7 @@ static uint64_t setting_flags(const struct capture *capture)
 			NOTE_RINGS_LIMIT_COPY :
 			0) |
 	       (capture->ring_size >= capture->ring_size_allowed ? NOTE_LARGEST_RINGS : 0) |
+	       (options->request.waits == WAITS_POLLED ? NOTE_WAITS_POLLED : 0) |
 	       (options->request.contexts == CONTEXT_UNWANTED ? NOTE_NO_CONTEXT : 0);
 }
 
@@ -73,6 +75,8 @@ static struct error *begin_file(struct flow *flow)
 	};
 	struct error *err;
 
+	if (capture->options.request.cgroups)
+		preamble_cgroups(capture->records, capture->ring_layout->events);
 	if ((err = pass_on(capture)) || (err = output_end_preamble(capture->output)))
 		return err;
 	flow->began_ns = flow->committed_ns = clock_ns(CLOCK_MONOTONIC);
@@ -147,6 +151,31 @@ static void recover_until(struct flow *flow, uint64_t time)
 	}
 }
 
+static void take_waits_until(struct flow *flow, uint64_t time)
+{
+	struct capture *capture = flow->capture;
+
+	for (struct queued_record wait;
+	     capture->waits && wait_source_next(capture->waits, time, &wait);) {
+		refinery_take(capture->refinery, &wait, capture->records);
+		g_free((void *)wait.record);
+	}
+}
+
+static struct error *attend_to_waits(struct flow *flow, uint64_t now)
+{
+	struct capture *capture = flow->capture;
+	uint64_t longest = LONGEST_UNSEEN_WAIT_MS * NSEC_PER_MSEC;
+
+	wait_source_attend(capture->waits);
+	// A target that only waits sends nothing through the rings to keep the time.
+	take_waits_until(flow, sample_clock_now(&capture->clock) - 2 * COMMIT_MS * NSEC_PER_MSEC);
+	if (capture->options.output.path || now - flow->waits_reported_ns < longest)
+		return NULL;
+	flow->waits_reported_ns = now;
+	return wait_source_report_open(capture->waits, longest);
+}
+
 // The last resort, when both the recording and the watcher have lost records.
 static void reread_mappings(struct flow *flow)
 {
@@ -192,6 +221,7 @@ static struct error *pass_on_queues(struct flow *flow)
 	flow->watcher_failed |= !recovery_collect(&flow->recovery, capture->watch, events);
 	for (struct queued_record item; queue_pop(capture->queue, &item);) {
 		recover_until(flow, item.time);
+		take_waits_until(flow, item.time);
 		flow->newest = MAX(flow->newest, item.time);
 		flow->rings_overflowed |= item.record->type == PERF_RECORD_LOST;
 		recovery_tick_off(&flow->recovery, &events[item.event].attr, item.record);
@@ -247,7 +277,7 @@ struct error *flow_advance(struct flow *flow)
 		flow->polled_ns = now;
 		poll_jit_files(flow);
 	}
-	if ((err = pass_on_queues(flow)))
+	if ((err = pass_on_queues(flow)) || (capture->waits && (err = attend_to_waits(flow, now))))
 		return err;
 	if (now - flow->committed_ns < COMMIT_MS * NSEC_PER_MSEC)
 		return capture->options.output.unbuffered ? commit(capture) : NULL;
@@ -336,6 +366,9 @@ struct error *flow_rotate(struct flow *flow)
 	struct capture *capture = flow->capture;
 	struct error *err;
 
+	if (capture->waits && (err = wait_source_report_open(capture->waits, 0)))
+		return err;
+	take_waits_until(flow, UINT64_MAX);
 	tally_kernel_counts(flow);
 	if ((err = end_file(flow)) || (err = output_rotate(capture->output)))
 		return err;
@@ -366,6 +399,7 @@ struct error *flow_end(struct flow *flow)
 	if ((err = pass_on_queues(flow)))
 		return err;
 	recover_until(flow, flow->newest + NSEC_PER_SEC);
+	take_waits_until(flow, UINT64_MAX);
 	refinery_settle_losses(capture->refinery, tally_kernel_counts(flow), flow->newest,
 			       capture->records);
 	warn_of_lock_step(capture);

@@ -9,7 +9,7 @@
 struct flow {
 	struct capture *capture;
 	struct note_run run;
-	uint64_t began_ns, committed_ns, polled_ns; // On the monotonic clock.
+	uint64_t began_ns, committed_ns, polled_ns, waits_reported_ns; // On the monotonic clock.
 	size_t notices_written;
 	uint64_t *ring_losses; // By event: the kernel's counts when the file began.
 	struct recovery recovery;

@@ -180,6 +180,24 @@ static struct error *attach_within_allowance(struct capture *capture)
 	return err;
 }
 
+static struct error *attach_with_waits(struct capture *capture)
+{
+	struct plan_request *request = &capture->options.request;
+	struct error *err = attach_within_allowance(capture);
+
+	if (err || !request->waits || !(err = wait_source_open(capture, &capture->waits)) ||
+	    request->scope == SCOPE_CPUS)
+		return err;
+	capture_notice(capture, "waits are polled, as BPF cannot time them: %s", err->message);
+	error_free(err);
+	capture_close_events(capture);
+	target_deinit(&capture->target);
+	request->waits = WAITS_POLLED;
+	return capture_make_plan(capture)		?:
+		       attach_within_allowance(capture) ?:
+							  wait_source_open(capture, &capture->waits);
+}
+
 static struct error *find_clock(struct capture *capture)
 {
 	capture->clock = (struct sample_clock){ .id = capture->plan->clock,
@@ -205,7 +223,7 @@ struct error *capture_open(struct capture *capture)
 					      options->realtime_priority),
 				    "leave out -r, raise `ulimit -r`, or run as root");
 	if ((options->control && (err = control_open(options->control, &capture->control))) ||
-	    (err = create_pool(capture)) || (err = attach_within_allowance(capture)) ||
+	    (err = create_pool(capture)) || (err = attach_with_waits(capture)) ||
 	    (err = find_clock(capture)))
 		return err;
 	for (size_t i = 0; i < capture->plan->notices->len; i++)

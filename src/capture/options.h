@@ -65,6 +65,9 @@ struct capture_options {
 	unsigned int contexts; // Those to keep, a bit for each; 0 keeps all.
 	bool raw_stacks;       // Write the stack copies instead of unwinding them.
 	bool no_bpf_events;
+	bool command_lines;
+	bool keeps_own_softirqs; // To `contexts`, those that a task runs on its own way are
+				 // `kernel`.
 	const char *vmlinux;
 
 	uint64_t read_interval_ns; // The default is 10 ms.

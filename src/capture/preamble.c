@@ -4,6 +4,7 @@
 
 #include "binary/running_kernel.h"
 #include "host/process/proc.h"
+#include "host/process/target.h"
 
 struct destination {
 	GByteArray *out;
@@ -76,6 +77,19 @@ void preamble_kernel(GByteArray *out, const struct recorded_event *event)
 	running_kernel_mappings(add_kernel_mapping, &to);
 	if (!event->attr.exclude_kernel)
 		running_bpf_functions(add_bpf_function, &to);
+}
+
+static void add_cgroup(const char *path, uint64_t cgroup, void *context)
+{
+	const struct destination *to = context;
+	struct sample_id id = made_up_id(to->event, -1, -1);
+
+	cgroup_encode(to->out, &to->event->attr, &id, &(struct cgroup_record){ cgroup, path });
+}
+
+void preamble_cgroups(GByteArray *out, const struct recorded_event *event)
+{
+	target_visit_cgroups(add_cgroup, &(struct destination){ .out = out, .event = event });
 }
 
 void preamble_thread(GByteArray *out, const struct recorded_event *event, pid_t tid)

@@ -16,6 +16,7 @@ void made_up_copy(GByteArray *out, const struct recorded_event *event,
 
 // The kernel's text and its modules.
 void preamble_kernel(GByteArray *out, const struct recorded_event *event);
+void preamble_cgroups(GByteArray *out, const struct recorded_event *event);
 
 // The name of one thread.
 void preamble_thread(GByteArray *out, const struct recorded_event *event, pid_t tid);

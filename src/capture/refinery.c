@@ -2,6 +2,7 @@
 
 #include "binary/binary.h"
 #include "binary/hold.h"
+#include "capture/command_lines.h"
 #include "capture/preamble.h"
 #include "capture/sample_rules.h"
 #include "capture/watch.h"
@@ -22,6 +23,7 @@ struct refinery {
 	struct refinery_options options;
 	struct tasks *tasks;
 	struct sample_rules *rules;
+	struct command_lines *command_lines; // Or NULL.
 	struct event_state *events;
 	uint64_t announced_losses;
 };
@@ -34,6 +36,8 @@ struct refinery *refinery_create(const struct refinery_options *options)
 	refinery->tasks = tasks_create(options->pool);
 	refinery->rules = sample_rules_create(options, refinery->tasks);
 	refinery->events = g_new0(struct event_state, options->from->event_count);
+	if (options->options->command_lines)
+		refinery->command_lines = command_lines_create();
 	return refinery;
 }
 
@@ -42,6 +46,7 @@ void refinery_destroy(struct refinery *refinery)
 	if (!refinery)
 		return;
 	sample_rules_destroy(refinery->rules);
+	command_lines_destroy(refinery->command_lines);
 	tasks_destroy(refinery->tasks);
 	g_free(refinery->events);
 	g_free(refinery);
@@ -113,24 +118,37 @@ static void take_side_record(struct refinery *refinery, const struct queued_reco
 
 	if (type == PERF_RECORD_LOST || type == PERF_RECORD_LOST_SAMPLES)
 		count_loss(refinery, item);
-	if (type == PERF_RECORD_EXIT && task_decode(item->record, &task) && task.pid == task.tid)
+	if (type != PERF_RECORD_EXIT || !task_decode(item->record, &task))
+		return;
+	sample_rules_forget_thread(refinery->rules, task.tid);
+	if (task.pid == task.tid)
 		binaries_process_exited(options->pool, task.pid);
+}
+
+static void note_command_line(struct refinery *refinery, const struct queued_record *item,
+			      GByteArray *out)
+{
+	struct perf_sample sample = { 0 };
+
+	if (item->record->type == PERF_RECORD_SAMPLE)
+		sample_decode(&refinery->options.from->events[item->event].attr, item->record,
+			      &sample);
+	command_lines_take(refinery->command_lines, item->record, sample.pid, item->time, out);
 }
 
 void refinery_take(struct refinery *refinery, const struct queued_record *item, GByteArray *out)
 {
 	struct event_state *event = &refinery->events[item->event];
 
+	if (refinery->command_lines)
+		note_command_line(refinery, item, out);
 	if (item->record->type != PERF_RECORD_SAMPLE) {
 		take_side_record(refinery, item, out);
 		return;
 	}
 
-	const struct perf_event_header *record =
-		sample_rules_apply(refinery->rules, item, &event->tallies);
+	sample_rules_apply(refinery->rules, item, &event->tallies, out);
 	event->samples++;
-	if (record)
-		append(out, record);
 }
 
 void refinery_forget(struct refinery *refinery, uint64_t now, bool batched)
@@ -162,6 +180,8 @@ struct note_tallies *refinery_tallies(struct refinery *refinery, size_t event)
 
 void refinery_reset_tallies(struct refinery *refinery)
 {
+	if (refinery->command_lines)
+		command_lines_repeat(refinery->command_lines);
 	for (size_t i = 0; i < refinery->options.from->event_count; i++)
 		refinery->events[i].tallies = refinery->events[i].noted =
 			(struct note_tallies){ 0 };

@@ -17,6 +17,8 @@ struct cpu_ring {
 	// thread has ended always polls as hung up, so we wait on the first that has not.
 	GArray *fds;
 	size_t polled;
+	GArray *unpolled; // Those of the whole CPU among those of threads: they would never hang
+			  // up.
 };
 
 struct rings {
@@ -45,8 +47,12 @@ static void group_by_cpu(struct rings *rings, const struct descriptor *descripto
 			*cpu = &rings->cpus[rings->count++];
 			(*cpu)->number = descriptors[i].cpu;
 			(*cpu)->fds = g_array_new(false, false, sizeof(int));
+			(*cpu)->unpolled = g_array_new(false, false, sizeof(int));
 		}
-		g_array_append_val((*cpu)->fds, descriptors[i].fd);
+		bool is_polled = !(*cpu)->fds->len ||
+				 (descriptors[i].thread < 0) == (descriptors[0].thread < 0);
+
+		g_array_append_val(is_polled ? (*cpu)->fds : (*cpu)->unpolled, descriptors[i].fd);
 	}
 }
 
@@ -92,10 +98,12 @@ static struct error *map_rings(struct rings *rings, struct ring_sizes sizes)
 static struct error *share_rings(struct rings *rings)
 {
 	for (struct cpu_ring *cpu = rings->cpus; cpu < rings->cpus + rings->count; cpu++) {
-		for (size_t i = 1; i < cpu->fds->len; i++) {
-			int result = rings->host->control_event(rings->host, fd_at(cpu, i),
-								PERF_EVENT_IOC_SET_OUTPUT,
-								fd_at(cpu, 0));
+		for (size_t i = 1; i < cpu->fds->len + cpu->unpolled->len; i++) {
+			int fd = i < cpu->fds->len ?
+					 fd_at(cpu, i) :
+					 g_array_index(cpu->unpolled, int, i - cpu->fds->len);
+			int result = rings->host->control_event(
+				rings->host, fd, PERF_EVENT_IOC_SET_OUTPUT, fd_at(cpu, 0));
 			if (result < 0)
 				return error_os(-result, "let the events of a CPU share one ring");
 		}
@@ -134,8 +142,10 @@ void rings_destroy(struct rings *rings)
 	if (!rings)
 		return;
 	unmap_all(rings);
-	for (size_t i = 0; i < rings->count; i++)
+	for (size_t i = 0; i < rings->count; i++) {
 		g_array_unref(rings->cpus[i].fds);
+		g_array_unref(rings->cpus[i].unpolled);
+	}
 	close(rings->interruption);
 	g_free(rings->cpus);
 	g_free(rings->polls);

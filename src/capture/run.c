@@ -72,6 +72,9 @@ static struct error *start(struct run *run)
 		return err;
 	if (capture->workload && (err = capture_start_command(capture)))
 		return err;
+	if (capture->waits &&
+	    (err = wait_source_switch(capture->waits, !options->schedule.starts_off)))
+		return err;
 
 	uint64_t now = clock_ns(CLOCK_MONOTONIC);
 
@@ -153,8 +156,7 @@ static struct error *obey_control(struct run *run)
 			run->whole = false;
 			flow_forget_cpu_times(&run->flow);
 			run->turns_taken = SIZE_MAX;
-			if ((err = opened_plan_enable(capture->opened,
-						      request.command == CONTROL_ENABLE)))
+			if ((err = capture_switch(capture, request.command == CONTROL_ENABLE)))
 				return err;
 		}
 		run->ending |= request.command == CONTROL_STOP;
@@ -192,7 +194,7 @@ static struct error *keep_time(struct run *run)
 	}
 	if (now < next_turn_at(run))
 		return NULL;
-	return opened_plan_enable(run->capture->opened, ++run->turns_taken % 2);
+	return capture_switch(run->capture, ++run->turns_taken % 2);
 }
 
 static struct error *keep_limits(struct run *run)
@@ -233,7 +235,7 @@ static struct error *supervise(struct run *run)
 
 static void stop_sampling(struct capture *capture)
 {
-	error_free(opened_plan_enable(capture->opened, false)); // Closing them stops them anyway.
+	error_free(capture_switch(capture, false)); // Closing them stops them anyway.
 	if (capture->meter)
 		meter_stop(capture->meter);
 	drain_stop(capture->drain);

@@ -1,6 +1,6 @@
 #include "capture/sample_rules.h"
 
-#include "sample/classifier.h"
+#include "capture/wait_rules.h"
 #include "sample/repair/repair.h"
 #include "unwind/unwind.h"
 
@@ -11,6 +11,7 @@ struct sample_rules {
 	struct classifier *classifier;
 	struct repairer *repairer;
 	struct unwinder *unwinder;
+	struct wait_rules *waits;
 
 	struct skid_scratch skid;
 	uint64_t record[RECORD_MAX_SIZE / sizeof(uint64_t)];
@@ -27,11 +28,13 @@ struct sample_rules *sample_rules_create(const struct refinery_options *options,
 	rules->classifier = classifier_create(options->to);
 	rules->repairer = repairer_create(rules->architecture);
 	rules->unwinder = unwinder_create(rules->architecture);
+	rules->waits = wait_rules_create(rules->architecture, rules->classifier);
 	return rules;
 }
 
 void sample_rules_destroy(struct sample_rules *rules)
 {
+	wait_rules_destroy(rules->waits);
 	classifier_destroy(rules->classifier);
 	repairer_destroy(rules->repairer);
 	unwinder_destroy(rules->unwinder);
@@ -59,9 +62,12 @@ static enum tally filter(struct sample_rules *rules, const struct plan_event *ev
 	if (verdict == SKID_DROPPED)
 		return TALLY_SKID_DROPPED;
 	if (options->contexts) {
-		enum context context =
-			classifier_context(rules->classifier, task_of(rules, sample).kernel,
-					   (size_t)(event - rules->options.plan->events), sample);
+		struct execution found =
+			classifier_classify(rules->classifier, task_of(rules, sample).kernel,
+					    (size_t)(event - rules->options.plan->events), sample);
+		enum context context = found.is_own_softirq && options->keeps_own_softirqs ?
+					       CONTEXT_KERNEL :
+					       found.context;
 
 		if (!(options->contexts & CONTEXT_BIT(context)))
 			return TALLY_CONTEXT_REMOVED + context;
@@ -79,19 +85,56 @@ static size_t entries_before_user(const struct perf_sample *sample)
 	return count;
 }
 
-const struct perf_event_header *sample_rules_apply(struct sample_rules *rules,
-						   const struct queued_record *item,
-						   struct note_tallies *tallies)
+static void append(struct sample_rules *rules, size_t event, const struct perf_sample *sample,
+		   struct note_tallies *tallies, GByteArray *out)
+{
+	size_t size = sample_encode(&rules->options.to->events[event].attr, sample, rules->record);
+
+	g_byte_array_append(out, (const void *)rules->record, (guint)size);
+	tallies->counts[TALLY_QUEUE_LOST] += !size; // It has outgrown what a record can hold.
+}
+
+static void append_waits(struct sample_rules *rules, size_t event, struct perf_sample *report,
+			 struct note_tallies *tallies, GByteArray *out)
+{
+	unsigned int kept = rules->options.options->contexts ?: CONTEXTS_ALL;
+	struct task_state task = task_of(rules, report);
+	struct perf_sample waits[SAMPLES_OF_A_WAIT];
+
+	unwind_sample(rules->unwinder, task.space, report);
+	size_t count = wait_rules_apply(rules->waits, &rules->options.plan->events[event].attr,
+					&task, report, waits);
+
+	for (size_t i = 0; i < count; i++) {
+		if (kept & CONTEXT_BIT(waits[i].marks & MARK_RUNNABLE ? CONTEXT_RUNNABLE :
+									CONTEXT_BLOCKED))
+			append(rules, event, &waits[i], tallies, out);
+		else
+			tallies->counts[TALLY_CONTEXT_REMOVED + CONTEXT_UNKNOWN]++;
+	}
+}
+
+void sample_rules_forget_thread(struct sample_rules *rules, int32_t tid)
+{
+	wait_rules_forget_thread(rules->waits, tid);
+}
+
+void sample_rules_apply(struct sample_rules *rules, const struct queued_record *item,
+			struct note_tallies *tallies, GByteArray *out)
 {
 	const struct plan_event *event = &rules->options.plan->events[item->event];
 	struct perf_sample sample;
-	enum tally removed = sample_decode(&event->attr, item->record, &sample) ?
-				     filter(rules, event, &sample, tallies) :
-				     TALLY_QUEUE_LOST;
+	bool is_whole = sample_decode(&event->attr, item->record, &sample);
+
+	if (is_whole && event->waits) {
+		append_waits(rules, item->event, &sample, tallies, out);
+		return;
+	}
+	enum tally removed = is_whole ? filter(rules, event, &sample, tallies) : TALLY_QUEUE_LOST;
 
 	if (removed != TALLY_COUNT) {
 		tallies->counts[removed]++;
-		return NULL;
+		return;
 	}
 	if (event->repair_ip)
 		repair_apply(rules->repairer, &event->attr, task_of(rules, &sample).space, &sample);
@@ -102,8 +145,7 @@ const struct perf_event_header *sample_rules_apply(struct sample_rules *rules,
 	else if (event->callchain_is_internal && event->attr.exclude_callchain_kernel)
 		sample.chain_count = 0;
 
-	if (sample_encode(&rules->options.to->events[item->event].attr, &sample, rules->record))
-		return (const void *)rules->record;
-	tallies->counts[TALLY_QUEUE_LOST]++; // It has outgrown what a record can hold.
-	return NULL;
+	if (rules->options.options->request.waits == WAITS_POLLED)
+		wait_rules_lend_stack(rules->waits, &sample);
+	append(rules, item->event, &sample, tallies, out);
 }

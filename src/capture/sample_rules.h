@@ -11,7 +11,7 @@ struct sample_rules *sample_rules_create(const struct refinery_options *options,
 					 const struct tasks *tasks);
 void sample_rules_destroy(struct sample_rules *rules);
 
-// The record to write, which lasts until the next call, or NULL if the sample is left out.
-const struct perf_event_header *sample_rules_apply(struct sample_rules *rules,
-						   const struct queued_record *item,
-						   struct note_tallies *tallies);
+// Appends what becomes of the sample: mostly one record, or none if it is left out.
+void sample_rules_apply(struct sample_rules *rules, const struct queued_record *item,
+			struct note_tallies *tallies, GByteArray *out);
+void sample_rules_forget_thread(struct sample_rules *rules, int32_t tid);

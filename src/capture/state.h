@@ -8,6 +8,7 @@
 #include "capture/meter.h"
 #include "capture/output.h"
 #include "capture/refinery.h"
+#include "capture/waits/source.h"
 #include "capture/watch.h"
 #include "host/process/control.h"
 #include "host/process/workload.h"
@@ -33,6 +34,7 @@ struct capture {
 	struct rings *rings;
 	bool rings_refused; // For want of memory.
 	struct watch *watch;
+	struct wait_source *waits; // NULL unless waits are sampled.
 	struct sample_clock clock;
 	struct recording *ring_layout, *description;
 	struct refinery *refinery;
@@ -53,6 +55,9 @@ struct error *capture_make_plan(struct capture *capture);
 
 // Tells the user, and keeps the line for the recording.
 void capture_notice(struct capture *capture, const char *format, ...) PRINTF_LIKE(2, 3);
+
+// Turns the sampled and counted events on or off, and with them the sampling of waits.
+struct error *capture_switch(struct capture *capture, bool on);
 
 // Lets the command run, or notes that it cannot.
 struct error *capture_start_command(struct capture *capture);

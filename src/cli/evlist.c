@@ -12,6 +12,8 @@ static const struct flag own_flags[] = {
 	  "Show each event's whole attribute" },
 	{ "group", 'g', FLAG_BOOL, offsetof(struct event_list_options, groups), NULL,
 	  "Show the groups" },
+	{ "trace-fields", 0, FLAG_BOOL, offsetof(struct event_list_options, fields), NULL,
+	  "Show each tracepoint's fields" },
 	{ 0 },
 };
 
@@ -31,7 +33,6 @@ int command_evlist(struct host *host, int argc, char **argv)
 		.description = "Lists the events of a recording.\n",
 		.examples = "  cleanperf evlist\n  cleanperf evlist -v -i old.data\n",
 		.groups = groups,
-		.absent = "--trace-fields",
 	};
 	struct error *err = flags_parse(&line, argc, argv, NULL);
 

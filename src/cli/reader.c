@@ -62,7 +62,7 @@ const struct flag reader_input_flags[] = {
 
 const struct flag reader_filter_flags[] = {
 	{ "time", 0, FLAG_ONCE, AT(times), "RANGE",
-	  "START,STOP in seconds, or parts such as 10%-30% and 25%/2" },
+	  "START,STOP in seconds or as times of day, or parts such as 10%-30% and 25%/2" },
 	{ "cpu", 'C', FLAG_CALL, AT(profile.selection.cpus), "LIST", "Only these CPUs",
 	  .parse = parse_spans },
 	{ "pid", 0, FLAG_CALL, AT(profile.selection.pids), "LIST", "Only these processes",
@@ -76,12 +76,12 @@ const struct flag reader_filter_flags[] = {
 	{ "symbols", 'S', FLAG_CALL, AT(symbols), "LIST", "Only samples in these functions",
 	  .parse = parse_names },
 	{ "context", 0, FLAG_CALL, AT(filter.contexts), "LIST",
-	  "Only these of user, kernel, hardirq, softirq, tasklet, nmi, idle, guest, unknown, task "
-	  "and irq",
+	  "Only these of user, kernel, hardirq, softirq, tasklet, nmi, idle, guest, unknown, "
+	  "blocked, runnable, task and irq",
 	  .parse = parse_contexts },
 	{ "no-irq", 0, FLAG_BOOL, AT(filter.no_irq), NULL, "Leave out interrupts" },
 	{ "exclude-idle", 0, FLAG_BOOL, AT(filter.exclude_idle), NULL,
-	  "Leave out idle and the interrupts that hit it" },
+	  "Leave out idle, the interrupts that hit it, and threads that only wait for work" },
 	{ "precision", 0, FLAG_CALL, AT(filter.precisions), "LIST",
 	  "Only samples whose IP is exact, repaired or inexact", .parse = parse_precisions },
 	{ "where", 0, FLAG_CALL, AT(profile.where), "TEST",
@@ -92,6 +92,12 @@ const struct flag reader_filter_flags[] = {
 };
 
 const struct flag reader_name_flags[] = {
+	{ "wall", 0, FLAG_BOOL, AT(profile.wall), NULL,
+	  "Show CPU time and waiting as one event, wall-time" },
+	{ "weight-by", 0, FLAG_STRING, AT(profile.weight_field), "FIELD",
+	  "Weigh each sample by this field of its tracepoint or probe" },
+	{ "own-softirq", 0, FLAG_BOOL, AT(profile.keeps_own_softirqs), NULL,
+	  "Count the softirqs that a task raises as its own kernel time" },
 	{ "irq-in-task", 0, FLAG_BOOL, AT(filter.irq_in_task), NULL,
 	  "Bill interrupts to the task that they hit, as perf does" },
 	{ "no-merge", 0, FLAG_BOOL, AT(profile.splits_core_types), NULL,
@@ -131,6 +137,11 @@ void reader_flags_settle(struct reader_flags *flags)
 void reader_flags_clear(struct reader_flags *flags)
 {
 	selection_clear(&flags->profile.selection);
+	field_keys_clear(&flags->field_keys);
+	if (flags->filter.parent)
+		g_regex_unref((GRegex *)flags->filter.parent);
+	if (flags->filter.ignored_callers)
+		g_regex_unref((GRegex *)flags->filter.ignored_callers);
 	g_clear_pointer(&flags->comms, g_hash_table_unref);
 	g_clear_pointer(&flags->dsos, g_hash_table_unref);
 	g_clear_pointer(&flags->symbols, g_hash_table_unref);
@@ -161,9 +172,16 @@ static bool all_events_lack(const struct recording *recording, uint64_t field)
 	return true;
 }
 
-static struct error *check_mode(const struct profile_options *options,
-				const struct recording *recording)
+void reader_flags_sort(struct reader_flags *flags, const struct sort_order *order)
 {
+	flags->order = *order;
+	sort_order_request(order, &flags->profile);
+}
+
+struct error *reader_flags_check(const struct reader_flags *flags,
+				 const struct recording *recording)
+{
+	const struct profile_options *options = &flags->profile;
 	bool needs_branches = options->mode == PROFILE_BRANCHES ||
 			      options->mode == PROFILE_BLOCKS || options->branch_history;
 
@@ -174,7 +192,14 @@ static struct error *check_mode(const struct profile_options *options,
 	    all_events_lack(recording, PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC))
 		return error_advise(error_new("these samples hold no data addresses"),
 				    "record with -d and -W");
-	return NULL;
+	if (options->wall && !recording_has_waits(recording))
+		return error_advise(error_new("--wall: this recording holds no waits"),
+				    "record with --off-cpu");
+	if (options->wall && !recording_wall_clock(recording))
+		return error_advise(
+			error_new("--wall: no event of this recording measures time on a CPU"),
+			"record with --off-cpu and -e cpu-clock, or no -e");
+	return sort_order_check(&flags->order, options->weight_field, recording);
 }
 
 struct error *reader_fit_selection(const struct reader *reader, struct reader_flags *flags)
@@ -199,7 +224,7 @@ struct error *reader_load(struct reader *reader, struct reader_flags *flags)
 	struct error *err = reader_fit_selection(reader, flags);
 
 	if (!err)
-		err = check_mode(&flags->profile, reader->recording);
+		err = reader_flags_check(flags, reader->recording);
 	reader_flags_settle(flags);
 	flags->profile.show_progress = !flags->without_progress;
 	if (!err)

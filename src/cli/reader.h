@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/flags.h"
-#include "query/view.h"
+#include "query/sort_key.h"
 
 // Start from READER_FLAGS, and set what the command needs in `profile` before or after parsing.
 struct reader_flags {
@@ -18,6 +18,8 @@ struct reader_flags {
 	const char *times;
 	GHashTable *comms, *dsos, *symbols;
 	uint64_t threads, max_stack;
+	struct field_keys field_keys;
+	struct sort_order order; // After reader_flags_sort().
 };
 
 #define READER_FLAGS \
@@ -36,6 +38,11 @@ extern const struct flag reader_name_flags[]; // --symfs, --kallsyms, --inline, 
 		"Names and rules", reader_name_flags, flags                                \
 	}
 
+// Asks for what the order needs, and has it checked against the recording.
+void reader_flags_sort(struct reader_flags *flags, const struct sort_order *order);
+// Whether the recording has what the flags ask for. reader_load() does it itself.
+struct error *reader_flags_check(const struct reader_flags *flags,
+				 const struct recording *recording);
 // Brings the parsed values into `binaries`, `profile` and `filter`. reader_load() does it itself.
 void reader_flags_settle(struct reader_flags *flags);
 void reader_flags_clear(struct reader_flags *flags);

@@ -5,6 +5,7 @@
 #include "cli/reader.h"
 #include "cli/report_flags.h"
 #include "cli/terminal.h"
+#include "events/dynamic/probe_spec.h"
 #include "present/browser/browser.h"
 #include "present/records/describe.h"
 #include "present/records/tracepoints.h"
@@ -106,12 +107,12 @@ static struct error *parse(struct settings *settings, int argc, char **argv)
 			    "  cleanperf report --where 'page-faults > p90'\n",
 		.groups = groups,
 		.absent =
-			"-p --parent -x --exclude-other -w --column-widths -T --threads -m --modules "
-			"-M --disassembler-style -v --verbose --group-sort-idx --gtk --stdio2 "
-			"--tasks --mmaps --pretty --ignore-callees --ignore-vmlinux --itrace "
+			"-T --threads -m --modules "
+			"-M --disassembler-style --group-sort-idx --gtk --stdio2 "
+			"--tasks --mmaps --pretty  --ignore-vmlinux --itrace "
 			"--socket-filter --raw-trace --show-cpu-utilization --source --asm-raw "
 			"--objdump --addr2line --prefix --prefix-strip --demangle-kernel --samples --ns "
-			"--time-quantum --switch-on --switch-off --show-on-off-events --stitch-lbr "
+			"--switch-on --switch-off --show-on-off-events --stitch-lbr "
 			"--full-source-path --show-ref-call-graph --skip-empty --disable-order "
 			"--percent-type --latency --parallelism",
 		.operands = OPERANDS_ANYWHERE,
@@ -190,6 +191,42 @@ static struct error *label_with_traces(struct reader *reader, const struct view_
 	return NULL;
 }
 
+static bool has_only_tracepoints(const struct recording *recording)
+{
+	bool any = false;
+
+	for (size_t i = 0; i < recording->event_count; i++) {
+		const struct recorded_event *event = &recording->events[i];
+
+		if (event_is_dummy(&event->attr))
+			continue;
+		// A probe's text is its raw arguments.
+		if (event->attr.type != PERF_TYPE_TRACEPOINT ||
+		    !(event->attr.sample_type & PERF_SAMPLE_RAW) || probe_is_named(event->name))
+			return false;
+		any = true;
+	}
+	return any && recording->features.sections[FEATURE_TRACING_DATA];
+}
+
+// As in perf, a tracepoint's rows are its texts. What scripts read keeps its columns.
+static struct error *choose_usual_order(struct settings *settings,
+					const struct recording *recording)
+{
+	struct report_flags *report = &settings->report;
+	const struct profile_options *profile = &settings->reader.profile;
+
+	if (report->sort || report->fields || report->parent || !report->takes_traces ||
+	    settings->json || report->format.separator || report->format.hierarchy ||
+	    profile->mode != PROFILE_SAMPLES || profile->weight_field ||
+	    !has_only_tracepoints(recording))
+		return NULL;
+	struct error *err = sort_order_parse("trace", profile->mode, &report->format.order);
+
+	reader_flags_sort(&settings->reader, &report->format.order);
+	return err;
+}
+
 static struct error *load(struct settings *settings, struct reader *reader)
 {
 	struct profile_options *profile = &settings->reader.profile;
@@ -199,9 +236,10 @@ static struct error *load(struct settings *settings, struct reader *reader)
 		has_callers |= event_has_callers(reader->recording, i);
 	// Inlined functions show only in stacks, and finding them means reading DWARF.
 	profile->inlines &= has_callers;
-	struct error *err = reader_load(reader, &settings->reader);
+	struct error *err = choose_usual_order(settings, reader->recording) ?:
+				    reader_load(reader, &settings->reader);
 
-	if (!err && sort_order_needs_traces(&settings->report.format.order))
+	if (!err && sort_order_needs(&settings->report.format.order, NEEDS_TRACES))
 		err = label_with_traces(reader, &settings->reader.filter);
 	return err;
 }

@@ -61,10 +61,60 @@ static struct error *parse_tree(void *variable, const char *value)
 	return err;
 }
 
+// As in perf: nanoseconds, unless a unit follows.
+static struct error *parse_quantum(void *variable, const char *value)
+{
+	static const char *const units[] = { "ns", "us", "ms", "s", NULL };
+	char *unit;
+	double amount = g_ascii_strtod(value, &unit);
+	int power = 0;
+
+	while (*unit == ' ')
+		unit++;
+	struct error *err = *unit ? flags_choose(units, unit, &power) : NULL;
+
+	while (power-- > 0)
+		amount *= 1000;
+	if (!err && !(amount >= 1 && amount < 1e18))
+		err = error_advise(error_misuse("'%s' is no length of time", value), "write 100ms");
+	*(uint64_t *)variable = err ? 0 : (uint64_t)amount;
+	return err;
+}
+
+static struct error *parse_widths(void *variable, const char *value)
+{
+	g_auto(GStrv) words = g_strsplit(value, ",", -1);
+	uint16_t *widths = variable;
+
+	for (size_t i = 0; words[i] && i < MOST_COLUMNS; i++) {
+		guint64 width = 0;
+
+		if (*g_strstrip(words[i]) &&
+		    !g_ascii_string_to_unsigned(words[i], 10, 0, 4096, &width, NULL))
+			return error_advise(error_misuse("'%s' is no width", words[i]),
+					    "write one for each column, as in 8,0,40; 0 is any");
+		widths[i] = (uint16_t)width;
+	}
+	return NULL;
+}
+
 const struct flag report_shape_flags[] = {
 	{ "sort", 's', FLAG_STRING, AT(sort), "KEYS",
 	  "Group by these of comm, pid, tid, tgid, cpu, core_type, dso, symbol, symoff, addr, srcline, "
-	  "srcfile, context, irq, precision and trace; +KEYS adds to the default" },
+	  "srcfile, user_symbol, parent, context, irq, raised_by, wait, waker, waker_symbol, cgroup, "
+	  "unit, cmdline, socket, time, precision, trace and a tracepoint's fields; +KEYS adds to the "
+	  "default" },
+	{ "time-quantum", 0, FLAG_CALL, AT(time_quantum), "TIME",
+	  "The steps of --sort time (default: 100ms)", .parse = parse_quantum },
+	{ "parent", 'p', FLAG_STRING, AT(parent), "REGEX",
+	  "Also group by the innermost function in the stack that matches" },
+	{ "exclude-other", 'x', FLAG_BOOL, AT(needs_parent), NULL,
+	  "Only samples that have such a parent" },
+	{ "ignore-callees", 0, FLAG_STRING, AT(ignored_callers), "REGEX",
+	  "Give the functions that match the time of all that they call" },
+	{ "column-widths", 'w', FLAG_CALL, AT(format.widths), "LIST",
+	  "Make the columns this wide; 0 leaves one as it is", .parse = parse_widths },
+	{ "verbose", 'v', FLAG_BOOL, AT(verbose), NULL, "Show the whole path of each binary" },
 	{ "children", 0, FLAG_BOOL, AT(format.children), NULL,
 	  "Rank functions with all that they call (default); --no-children ranks them alone" },
 	{ "call-graph", 'g', FLAG_CALL, 0, "STYLE",
@@ -150,11 +200,39 @@ static struct error *choose_fields(struct report_flags *flags, enum profile_mode
 	return NULL;
 }
 
+static struct error *compile(const char *flag, const char *pattern, const GRegex **ret)
+{
+	g_autoptr(GError) failure = NULL;
+
+	*ret = pattern ? g_regex_new(pattern, G_REGEX_RAW, 0, &failure) : NULL;
+	return failure ? error_misuse("%s: %s", flag, failure->message) : NULL;
+}
+
+static struct error *choose_parents(struct report_flags *flags, struct reader_flags *reader)
+{
+	struct sort_order *order = &flags->format.order;
+	struct view_filter *filter = &reader->filter;
+	struct error *err =
+		flags->parent && !flags->format.chosen.count ?
+			sort_order_add(order, "parent", reader->profile.mode, &(size_t){ 0 }) :
+			NULL;
+
+	// perf's default, which also takes the names that system calls have today.
+	if (!flags->parent && (flags->needs_parent || sort_order_needs(order, NEEDS_PARENT)))
+		flags->parent = "^(__(x64|ia32|arm64|se|do)_)?sys_|^do_page_fault|^exc_page_fault";
+	filter->needs_parent = flags->needs_parent;
+	return err							   ?:
+		       compile("--parent", flags->parent, &filter->parent) ?:
+		       compile("--ignore-callees", flags->ignored_callers,
+			       &filter->ignored_callers);
+}
+
 struct error *report_flags_settle(struct report_flags *flags, double usual_limit,
 				  struct reader_flags *reader)
 {
 	struct profile_options *profile = &reader->profile;
 	struct report_format *format = &flags->format;
+	format->order.fields = &reader->field_keys;
 	struct error *err = sort_order_parse(flags->sort, profile->mode, &format->order);
 
 	if (err)
@@ -163,7 +241,10 @@ struct error *report_flags_settle(struct report_flags *flags, double usual_limit
 		return error_wrap(err, "--fields");
 	if (!flags->takes_traces && (err = sort_order_refuse_traces(&format->order)))
 		return err;
-	profile->keep_samples |= sort_order_needs_traces(&format->order);
+	if ((err = choose_parents(flags, reader)))
+		return err;
+	for (size_t i = 0; flags->verbose && i < format->order.count; i++)
+		format->order.keys[i] = sort_key_verbose(format->order.keys[i]);
 	if (format->percent_limit < 0)
 		format->percent_limit = usual_limit;
 	else if (!flags->tree_limit_given)
@@ -179,6 +260,9 @@ struct error *report_flags_settle(struct report_flags *flags, double usual_limit
 	profile->callers = format->children || format->tree.style != TREE_NONE;
 	profile->inlines = profile->callers;
 	reader->filter.in_callers = format->children;
-	profile->lines = sort_order_needs_lines(&format->order) || format->tree.by_address;
+	profile->callers |= flags->parent || flags->ignored_callers;
+	profile->lines = format->tree.by_address;
+	profile->time_quantum = flags->time_quantum;
+	reader_flags_sort(reader, &format->order);
 	return NULL;
 }

@@ -8,6 +8,9 @@
 struct report_flags {
 	struct report_format format;
 	const char *sort, *fields;
+	const char *parent, *ignored_callers;
+	bool needs_parent, verbose;
+	uint64_t time_quantum;
 	bool inverted, direction_given, tree_limit_given;
 	bool takes_traces; // The command labels its samples for the sort key "trace".
 	enum {

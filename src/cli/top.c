@@ -76,14 +76,15 @@ static struct error *parse(struct settings *settings, int argc, char **argv)
 		  &settings->record },
 		{ "What a sample holds",
 		  borrow(tables, record_field_flags,
-			 "g call-graph no-context branch-any branch-filter sample-cpu "
+			 "g call-graph no-context branch-any branch-filter sample-cpu off-cpu all-cgroups "
 			 "no-bpf-event"),
 		  &settings->record },
 		{ "The run", borrow(tables, record_run_flags, "timeout mmap-pages realtime"),
 		  &settings->record },
 		{ "Rows and trees",
 		  borrow(tables, report_shape_flags,
-			 "sort children show-nr-samples show-total-period percent-limit percentage"),
+			 "sort children show-nr-samples show-total-period percent-limit percentage "
+			 "column-widths ignore-callees verbose"),
 		  &settings->report },
 		{ "Filters",
 		  borrow(tables, reader_filter_flags,
@@ -91,7 +92,8 @@ static struct error *parse(struct settings *settings, int argc, char **argv)
 		  &settings->reader },
 		{ "Code", code_flags, &settings->listing },
 		{ "Rules",
-		  borrow(tables, reader_name_flags, "irq-in-task no-merge skid fix-ip max-stack"),
+		  borrow(tables, reader_name_flags,
+			 "wall weight-by own-softirq irq-in-task no-merge skid fix-ip max-stack"),
 		  &settings->reader },
 		{ 0 },
 	};
@@ -107,10 +109,9 @@ static struct error *parse(struct settings *settings, int argc, char **argv)
 			    "  cleanperf top --stdio --exclude-idle --sort context,irq\n",
 		.groups = groups,
 		.absent =
-			"-D --dump-symtab -f --count-filter --kallsyms --ignore-vmlinux -v --verbose "
-			"-w --column-widths --all-cgroups --objdump "
+			"-D --dump-symtab -f --count-filter --kallsyms --ignore-vmlinux --objdump "
 			"--sym-annotate --demangle-kernel --force --group "
-			"--group-sort-idx --ignore-callees --namespaces "
+			"--group-sort-idx  --namespaces "
 			"--num-thread-synthesize --overwrite --proc-map-timeout "
 			"--raw-trace --stitch-lbr --switch-on --switch-off --show-on-off-events "
 			"--branch-history",
@@ -141,9 +142,13 @@ static void settle_capture(struct settings *settings)
 			     !target->cgroups;
 	capture->skid = settings->reader.profile.skid;
 	for (size_t i = 0; i < order->count; i++) {
-		if (g_str_equal(order->keys[i]->name, "cpu"))
+		if (g_str_equal(order->keys[i]->name, "cpu") || order->keys[i]->need == NEEDS_CPUS)
 			capture->request.extra_fields |= PERF_SAMPLE_CPU;
 	}
+	capture->request.cgroups |= sort_order_needs(order, NEEDS_CGROUPS);
+	capture->command_lines = sort_order_needs(order, NEEDS_COMMAND_LINES);
+	if (settings->reader.profile.wall || sort_order_needs(order, NEEDS_WAITS))
+		capture->request.waits = WAITS_TIMED;
 }
 
 static struct error *settle(struct settings *settings, char **argv)
@@ -248,6 +253,8 @@ static struct error *watch(struct host *host, const struct settings *settings,
 	options.capture.signals = browsing ? NULL : signals;
 	struct error *err = live_start(host, &options, &live);
 
+	if (!err)
+		err = reader_flags_check(&settings->reader, live_profile(live)->recording);
 	if (!err)
 		err = browsing ? browse(live, settings) : print(live, settings);
 	return err ?: live_stop(live);

@@ -3,6 +3,7 @@
 #include "events/boxes.h"
 #include "events/builtin.h"
 #include "events/cpu_model.h"
+#include "events/dynamic/arguments.h"
 #include "events/near.h"
 #include "events/pfm.h"
 #include "events/probe.h"
@@ -123,6 +124,43 @@ static void add_tracepoints(struct builder *builder, enum event_kind kind)
 		add_entry(builder, kind, *name);
 }
 
+static char *describe_usdt_fields(const struct usdt_site *site)
+{
+	struct usdt_argument arguments[USDT_MOST_ARGUMENTS];
+	size_t count = usdt_arguments(site->arguments, arguments);
+	GString *text = g_string_new(count ? "" : "no arguments");
+	for (size_t i = 0; i < count; i++) {
+		g_string_append_printf(text, "%sarg%zu (%s)", i ? ", " : "", i,
+				       arguments[i].place ? arguments[i].type :
+							    "cannot be fetched");
+		g_free(arguments[i].place);
+		g_free(arguments[i].type);
+	}
+	return g_string_free(text, false);
+}
+
+struct error *catalog_add_usdt(struct catalog *catalog, const char *binary)
+{
+	AUTO(probed_file_clear) struct probed_file file = { 0 };
+	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+	struct error *error = probed_file_open(binary, &file);
+	if (!error && !file.usdt_sites.count)
+		return error_advise(error_new("%s has no USDT probes", file.path),
+				    "uprobe:%s:FUNCTION probes any function", binary);
+	vec_for_each(site, &file.usdt_sites) {
+		g_autofree char *raw =
+			g_strjoin(":", "usdt", binary, site->provider, site->name, NULL);
+		g_autofree char *name = text_clean(raw);
+		if (g_hash_table_contains(seen, name))
+			continue;
+		struct catalog_entry *entry =
+			add_entry(&(struct builder){ catalog }, KIND_USDT, name);
+		entry->description = describe_usdt_fields(site);
+		g_hash_table_add(seen, entry->name);
+	}
+	return error;
+}
+
 static void clear_entry(void *pointer)
 {
 	struct catalog_entry *entry = pointer;
@@ -146,7 +184,7 @@ struct catalog *catalog_create(const struct machine *machine, struct host *host,
 	builder.catalog->entries = g_array_new(FALSE, FALSE, sizeof(struct catalog_entry));
 	g_array_set_clear_func(builder.catalog->entries, clear_entry);
 	for (enum event_kind kind = 0; kind < KIND_COUNT; kind++) {
-		if (kinds >> kind & 1)
+		if (kinds >> kind & 1 && adders[kind])
 			adders[kind](&builder, kind);
 	}
 	return builder.catalog;

@@ -12,6 +12,7 @@ enum event_kind {
 	KIND_SET,
 	KIND_VENDOR, // libpfm4's names.
 	KIND_TRACEPOINT,
+	KIND_USDT, // Only of a binary that is named.
 	KIND_COUNT,
 };
 
@@ -43,6 +44,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Catalog, catalog_destroy)
 // is a kind such as "hw", a wildcard, or a part of a name.
 struct error *catalog_search(const struct machine *machine, struct host *host, char *const *words,
 			     struct catalog **ret);
+
+// Adds the USDT probes of a binary.
+struct error *catalog_add_usdt(struct catalog *catalog, const char *binary);
 
 // The name nearest to a misspelt one, or NULL. The caller frees it.
 char *catalog_suggest(const struct machine *machine, const char *misspelt);

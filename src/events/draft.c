@@ -1,5 +1,7 @@
 #include "events/draft.h"
 
+#include "host/trace_probe.h"
+
 struct draft *draft_new(const struct machine *machine, const struct pmu *pmu, const char *name)
 {
 	struct draft *draft = g_new0(struct draft, 1);
@@ -18,6 +20,7 @@ void plan_event_clear(struct plan_event *event)
 {
 	g_free(event->name);
 	g_free(event->tracepoint);
+	trace_probe_remove(event->probe);
 	g_free(event->filter);
 	g_free(event->group_name);
 	if (event->reasons)

@@ -8,7 +8,10 @@ sources += files(
   'cpu_model.c',
   'diagnosis.c',
   'draft.c',
-  'fields.c',
+  'dynamic/arguments.c',
+  'dynamic/probed_file.c',
+  'dynamic/probes.c',
+'fields.c',
   'groups.c',
   'levels.c',
   'open.c',
@@ -26,4 +29,5 @@ sources += files(
   'syntax.c',
   'terms.c',
   'tracking.c',
+  'waits.c',
 )

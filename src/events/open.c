@@ -127,9 +127,10 @@ static struct error *open_group_on_cpu(struct opener *opener, size_t leader, int
 	const struct plan_event *event = &opener->plan->events[leader];
 	const struct open_targets *targets = opener->targets;
 	struct descriptor place = { .cpu = cpu, .thread = -1, .cgroup = -1 };
-	bool follows_threads = opener->plan->scope != SCOPE_CPUS && !plan_event_is_uncore(event);
-	bool follows_cgroups = targets->cgroup_count && !follows_threads &&
-			       !plan_event_is_uncore(event) && event->role != EVENT_TRACKING;
+	bool is_cpu_wide = plan_event_is_uncore(event) || event->waits == WAITS_TIMED;
+	bool follows_threads = opener->plan->scope != SCOPE_CPUS && !is_cpu_wide;
+	bool follows_cgroups = targets->cgroup_count && !follows_threads && !is_cpu_wide &&
+			       event->role != EVENT_TRACKING;
 	size_t count = follows_cgroups ? targets->cgroup_count : 1;
 	struct error *error = NULL;
 	for (size_t i = 0; i < (follows_threads ? targets->thread_count : count) && !error; i++) {

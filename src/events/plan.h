@@ -37,7 +37,9 @@ struct plan_event {
 	const struct pmu *pmu; // NULL for software events, tracepoints and breakpoints.
 	struct cpu_list cpus;  // Where it exists. Uncore events open on these whatever the target.
 	char *tracepoint;      // "system:name", or NULL.
-	char *filter;	       // Set by plan_open().
+	struct trace_probe *probe; // That tracepoint, if it was defined for this plan.
+	unsigned int origin;	   // Which of the written events it comes from, counted from 1.
+	char *filter;		   // Set by plan_open().
 
 	size_t leader;	   // Index of its group's leader; its own index outside a group.
 	size_t group_size; // On a leader, itself included; else 0. Members follow their leader.
@@ -51,6 +53,8 @@ struct plan_event {
 	bool callchain_is_internal;  // Collected for contexts or skid; the user asked for none.
 	bool registers_are_internal; // REGS_USER is there only for skid or unwinding.
 	bool unwind;		     // Has a stack copy.
+	enum wait_sampling
+		waits; // Its samples are reports of waits. Timed ones need it on whole CPUs.
 	// Its period keeps step with another precise event's: warn if collisions pass 1%.
 	bool in_lock_step;
 

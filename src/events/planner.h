@@ -22,6 +22,7 @@ struct planner {
 struct error *plan_selection(struct planner *planner);
 // levels.c: user, kernel, guest and idle, within this user's rights.
 struct error *plan_levels(struct planner *planner);
+struct error *plan_waits(struct planner *planner);
 // counters.c: which counted events add up to one counter, and which cannot be counted.
 struct error *plan_counters(struct planner *planner);
 // groups.c: groups that the kernel accepts.

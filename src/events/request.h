@@ -54,6 +54,12 @@ enum context_need {
 	CONTEXT_REQUIRED, // --context, --no-irq
 };
 
+enum wait_sampling {
+	WAITS_UNWANTED,
+	WAITS_TIMED,  // By BPF programs.
+	WAITS_POLLED, // Through /proc.
+};
+
 struct plan_request {
 	enum plan_purpose purpose;
 	enum plan_scope scope;
@@ -84,6 +90,7 @@ struct plan_request {
 	uint64_t user_registers, interrupt_registers; // --user-regs, -I
 	enum context_need contexts;
 	bool exclude_idle;
+	enum wait_sampling waits;
 	bool no_skid_attribution; // --skid drop or keep
 	const char *clock;	  // -k
 	bool switch_events, namespaces, cgroups;

@@ -5,6 +5,8 @@
 #include "events/boxes.h"
 #include "events/builtin.h"
 #include "events/catalog.h"
+#include "events/dynamic/probe_spec.h"
+#include "events/dynamic/probes.h"
 #include "events/near.h"
 #include "events/pfm.h"
 #include "events/sets.h"
@@ -209,6 +211,19 @@ static struct error *read_tracepoint(struct resolution *resolution)
 	return NULL;
 }
 
+static struct error *read_probe(struct resolution *resolution)
+{
+	struct resolver *resolver = resolution->resolver;
+	if (!probe_is_named(resolution->event->head))
+		return NULL;
+	struct error *error =
+		resolver->tracefs ? NULL : tracefs_open(resolver->machine, &resolver->tracefs);
+	if (error)
+		return error_advise(error, "probes need root");
+	return probe_define(resolver->tracefs, resolution->event->head,
+			    add_draft(resolution, NULL));
+}
+
 static struct error *read_vendor_name(struct resolution *resolution)
 {
 	const char *head = resolution->event->head, *prefix, *why = NULL;
@@ -304,8 +319,8 @@ struct error *resolve_event(struct resolver *resolver, const struct event_syntax
 			    GPtrArray *drafts)
 {
 	static name_reader *const readers[] = {
-		read_builtin, read_set,	  read_breakpoint, read_pmu,
-		read_raw,     read_alias, read_tracepoint, read_vendor_name,
+		read_probe, read_builtin, read_set,	   read_breakpoint,  read_pmu,
+		read_raw,   read_alias,	  read_tracepoint, read_vendor_name,
 	};
 	g_autoptr(GPtrArray) found = drafts_new();
 	struct resolution resolution = {

@@ -59,17 +59,31 @@ static struct error *nothing_found(const struct machine *machine, struct catalog
 	return error_advise(error, "'cleanperf doctor' shows what this machine lacks");
 }
 
+static struct error *list_usdt(const struct machine *machine, const char *written,
+			       struct catalog **ret)
+{
+	g_autoptr(Catalog) catalog = catalog_create(machine, NULL, 0);
+	g_autofree char *binary = g_strndup(written, strcspn(written, ":"));
+	struct error *error = catalog_add_usdt(catalog, binary);
+	if (!error)
+		*ret = TAKE(catalog);
+	return error;
+}
+
 struct error *catalog_search(const struct machine *machine, struct host *host, char *const *words,
 			     struct catalog **ret)
 {
-	static const char *const absent[] = { "metric",	      "metrics", "metricgroup",
-					      "metricgroups", "sdt",	 NULL };
+	if (*words && (g_str_equal(*words, "usdt") || g_str_equal(*words, "sdt")))
+		return words[1] ? list_usdt(machine, words[1], ret) :
+				  error_advise(
+					  error_misuse("USDT probes belong to a binary"),
+					  "name it, as in 'cleanperf list usdt:/usr/bin/python3'");
+	if (*words && g_str_has_prefix(*words, "usdt:"))
+		return list_usdt(machine, *words + strlen("usdt:"), ret);
+	if (*words && strchr(*words, '/') && g_file_test(*words, G_FILE_TEST_IS_REGULAR))
+		return list_usdt(machine, *words, ret);
 	unsigned int kinds = *words ? 0 : ALL_EVENT_KINDS;
 	for (char *const *word = words; *word; word++) {
-		if (g_strv_contains(absent, *word))
-			return error_advise(
-				error_misuse("perf's '%s' events are not supported", *word),
-				"choose from hw, sw, cache, pmu, set, vendor and tracepoint");
 		kinds |= kind_named(*word) ? kind_named(*word) : ALL_EVENT_KINDS;
 	}
 	g_autoptr(Catalog) catalog = catalog_create(machine, host, kinds);

@@ -162,7 +162,7 @@ static struct error *add_event(struct selector *selector, struct event_syntax *e
 	selector->origins++;
 	for (guint i = first; i < planner->drafts->len && !error; i++) {
 		struct draft *draft = planner->drafts->pdata[i];
-		draft->origin = selector->origins;
+		draft->origin = draft->event.origin = selector->origins;
 		draft->group = event->group ? selector->groups + event->group : 0;
 		if (replaced)
 			planner_notice(
@@ -211,7 +211,9 @@ static struct error *select_all(struct selector *selector)
 	if (!selector->has_sampled) {
 		// Only precise samples carry a data address or a weight.
 		bool precise = request->data_addresses || request->weights;
-		struct event_selection fallback = { .list = precise ? "cycles:P" : "cycles" };
+		struct event_selection fallback = { .list = precise	   ? "cycles:P" :
+							    request->waits ? "cpu-clock" :
+									     "cycles" };
 		error = add_selection(selector, &fallback, EVENT_SAMPLED);
 	}
 	if (!error && request->read_events)

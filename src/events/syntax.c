@@ -1,5 +1,7 @@
 #include "events/syntax.h"
 
+#include "events/dynamic/probe_spec.h"
+
 #define MODIFIER_LETTERS "ukhGHIpPSDeWbR"
 #define BREAKPOINT_PREFIX "mem:"
 
@@ -120,10 +122,10 @@ static void event_syntax_free(void *pointer)
 	g_free(event);
 }
 
-// Where the head ends. The slash of mem:ADDRESS/LENGTH opens no terms.
+// Where the head ends. The slashes of mem:ADDRESS/LENGTH and of a probe's path open no terms.
 static const char *find_head_end(const char *start)
 {
-	const char *end = find_unquoted(start, "/,{}");
+	const char *end = find_unquoted(start, probe_is_named(start) ? ",{}" : "/,{}");
 	if (g_str_has_prefix(start, BREAKPOINT_PREFIX) && *end == '/' && g_ascii_isdigit(end[1]))
 		return find_unquoted(end + 1, "/,{}");
 	return end;
@@ -134,7 +136,11 @@ static const char *find_head_end(const char *start)
 static char *cut_modifiers(char *head)
 {
 	char *colon = strrchr(head, ':');
-	if (!colon || colon[1 + strspn(colon + 1, MODIFIER_LETTERS)] != '\0')
+	g_auto(GStrv) parts = g_strsplit(head, ":", -1);
+	bool is_function = probe_is_named(head) &&
+			   (g_strv_length(parts) <= probe_form_of(probe_kind_of(head)).parts ||
+			    colon[-1] == ':');
+	if (!colon || is_function || colon[1 + strspn(colon + 1, MODIFIER_LETTERS)] != '\0')
 		return g_strdup("");
 	*colon = '\0';
 	return g_strdup(colon + 1);

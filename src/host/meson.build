@@ -3,5 +3,5 @@ sources += files(
   'kernel.c',
   'machine.c',
   'sysfs.c',
-  'tracefs.c',
+  'trace_probe.c', 'tracefs.c',
 )

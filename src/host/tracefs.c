@@ -21,7 +21,7 @@ static int mount_privately(void)
 		return -1;
 	int mount = -1;
 	if (fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0)
-		mount = fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
+		mount = fsmount(context, FSMOUNT_CLOEXEC, 0);
 	close(context);
 	return mount;
 }

@@ -31,11 +31,19 @@ const char *event_generic_name(uint32_t type, uint64_t config);
 // A name in perf's style, for files that hold none. The caller frees it.
 char *event_default_name(const struct perf_event_attr *attr);
 
+// `offcpu-time`, ours or perf's. A BPF program's own output would have raw data.
+static inline bool event_samples_waits(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_BPF_OUTPUT &&
+	       (attr->sample_type & (PERF_SAMPLE_RAW | PERF_SAMPLE_PERIOD)) == PERF_SAMPLE_PERIOD;
+}
+
 // Whether its counts and periods are nanoseconds.
 static inline bool event_counts_time(const struct perf_event_attr *attr)
 {
-	return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
-						    attr->config == PERF_COUNT_SW_TASK_CLOCK);
+	return event_samples_waits(attr) ||
+	       (attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
+						     attr->config == PERF_COUNT_SW_TASK_CLOCK));
 }
 
 // Whether the event only carries mappings and task records, and never samples.

@@ -14,6 +14,7 @@ enum note_kind {
 	KIND_COUNTER,
 	KIND_READS,
 	KIND_TRAILER,
+	KIND_COMMAND_LINE,
 	KIND_LIMIT,
 };
 
@@ -114,6 +115,60 @@ void note_encode_trailer(GByteArray *out, GBytes *trailer)
 		     1);
 }
 
+void note_encode_command_line(GByteArray *out, int32_t pid, const struct note_command_line *line)
+{
+	g_autoptr(GByteArray) payload = g_byte_array_new();
+	const uint64_t words[] = { (uint32_t)pid, line->since };
+
+	append_bytes(payload, words, sizeof(words));
+	append_short_text(payload, line->text);
+	append_note(out, KIND_COMMAND_LINE, payload->data, payload->len);
+}
+
+static void clear_command_line(void *element)
+{
+	g_free(((struct note_command_line *)element)->text);
+}
+
+static bool apply_command_line(struct notes *notes, struct cursor payload)
+{
+	uint64_t pid, since;
+	const char *text;
+
+	if (!cursor_u64(&payload, &pid) || !cursor_u64(&payload, &since) ||
+	    !cursor_string(&payload, &text))
+		return false;
+	GArray *lines = g_hash_table_lookup(notes->command_lines, GINT_TO_POINTER((int32_t)pid));
+
+	if (!lines) {
+		lines = g_array_new(false, false, sizeof(struct note_command_line));
+		g_array_set_clear_func(lines, clear_command_line);
+		g_hash_table_insert(notes->command_lines, GINT_TO_POINTER((int32_t)pid), lines);
+	}
+	while (lines->len &&
+	       g_array_index(lines, struct note_command_line, lines->len - 1).since >= since)
+		g_array_remove_index(lines, lines->len - 1);
+	g_array_append_vals(lines, &(struct note_command_line){ since, g_strdup(text) }, 1);
+	return true;
+}
+
+const char *notes_command_line(const struct notes *notes, int32_t pid, uint64_t time)
+{
+	const GArray *lines = g_hash_table_lookup(notes->command_lines, GINT_TO_POINTER(pid));
+	const struct note_command_line *all = lines ? (void *)lines->data : NULL;
+	size_t after = 0;
+
+	for (size_t end = lines ? lines->len : 0; after < end;) {
+		size_t middle = (after + end) / 2;
+
+		if (all[middle].since <= time)
+			after = middle + 1;
+		else
+			end = middle;
+	}
+	return after && *all[after - 1].text ? all[after - 1].text : NULL;
+}
+
 static bool apply_settings(struct notes *notes, struct cursor payload)
 {
 	notes->present = true;
@@ -203,6 +258,7 @@ static const struct {
 	[KIND_COUNTER] = { "counter", apply_counter },
 	[KIND_READS] = { "reads", apply_reads },
 	[KIND_TRAILER] = { "trailer", apply_trailer },
+	[KIND_COMMAND_LINE] = { "command line", apply_command_line },
 };
 
 static bool read_header(const struct perf_event_header *record, struct note_header *ret)
@@ -257,6 +313,8 @@ void notes_init(struct notes *notes, size_t event_count)
 		.notices = g_ptr_array_new_with_free_func(g_free),
 		.counters = g_array_new(FALSE, FALSE, sizeof(struct note_counter)),
 		.reads = g_array_new(FALSE, FALSE, sizeof(struct note_read)),
+		.command_lines =
+			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
 		.trailer = g_byte_array_new(),
 	};
 	g_array_set_clear_func(notes->counters, clear_counter);
@@ -268,6 +326,7 @@ void notes_clear(struct notes *notes)
 	g_clear_pointer(&notes->notices, g_ptr_array_unref);
 	g_clear_pointer(&notes->counters, g_array_unref);
 	g_clear_pointer(&notes->reads, g_array_unref);
+	g_clear_pointer(&notes->command_lines, g_hash_table_unref);
 	g_clear_pointer(&notes->trailer, g_byte_array_unref);
 }
 

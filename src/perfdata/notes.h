@@ -18,6 +18,7 @@ enum note_flag {
 	NOTE_LARGEST_STACK_COPY = 1 << 6, // No larger one can be had.
 	NOTE_LARGEST_RINGS = 1 << 7,	  // This user may lock no more memory.
 	NOTE_RINGS_LIMIT_COPY = 1 << 8,	  // A larger stack copy needs larger rings.
+	NOTE_WAITS_POLLED = 1 << 9,	  // Waits were sampled through /proc, not timed by BPF.
 };
 
 struct note_settings {
@@ -83,6 +84,12 @@ struct note_read {
 	uint16_t flags;
 };
 
+// A process's command line, from one of its execs on. A later one with that time replaces it.
+struct note_command_line {
+	uint64_t since;
+	char *text;
+};
+
 // Each appends whole records to `out`, for writer_write() or a live reader.
 void note_encode_settings(GByteArray *out, const struct note_settings *settings);
 void note_encode_run(GByteArray *out, const struct note_run *run);
@@ -90,6 +97,7 @@ void note_encode_tallies(GByteArray *out, size_t event, const struct note_tallie
 void note_encode_notice(GByteArray *out, const char *text); // Such as a downgrade of precision.
 void note_encode_counter(GByteArray *out, const struct note_counter *counter);
 void note_encode_reads(GByteArray *out, const struct note_read *reads, size_t count);
+void note_encode_command_line(GByteArray *out, int32_t pid, const struct note_command_line *line);
 // A pipe has no end to put the trailer at, so there it travels in notes.
 void note_encode_trailer(GByteArray *out, GBytes *trailer);
 
@@ -102,15 +110,18 @@ struct notes {
 	struct note_tallies *tallies; // One for each event.
 	GPtrArray *notices;	      // char *
 	GArray *counters;	      // struct note_counter
-	GArray *reads;	     // struct note_read of known counters; in a recording, by time.
-	GByteArray *trailer; // See recording->trailer instead.
-	uint64_t unreadable; // Notes that are malformed, or from a later version.
+	GArray *reads;		   // struct note_read of known counters; in a recording, by time.
+	GHashTable *command_lines; // By process, a GArray of struct note_command_line.
+	GByteArray *trailer;	   // See recording->trailer instead.
+	uint64_t unreadable;	   // Notes that are malformed, or from a later version.
 };
 
 void notes_init(struct notes *notes, size_t event_count);
 void notes_clear(struct notes *notes);
 // Takes any record, and ignores those that are not notes.
 void notes_apply(struct notes *notes, const struct perf_event_header *record);
+// Untrusted text, or NULL.
+const char *notes_command_line(const struct notes *notes, int32_t pid, uint64_t time);
 // Puts the reads in time order.
 void notes_sort_reads(struct notes *notes);
 

@@ -312,6 +312,14 @@ void ksymbol_encode(GByteArray *out, const struct perf_event_attr *attr, const s
 					      ksymbol->name });
 }
 
+void cgroup_encode(GByteArray *out, const struct perf_event_attr *attr, const struct sample_id *id,
+		   const struct cgroup_record *cgroup)
+{
+	append_record(out, attr, id,
+		      (struct kernel_record){ PERF_RECORD_CGROUP, 0, &cgroup->id,
+					      sizeof(cgroup->id), cgroup->path });
+}
+
 int timed_record_compare(const void *left, const void *right)
 {
 	const struct timed_record *a = left, *b = right;

@@ -86,6 +86,8 @@ bool switch_decode(const struct perf_event_header *record, struct switch_record 
 bool ksymbol_decode(const struct perf_event_header *record, struct ksymbol_record *ret);
 bool cgroup_decode(const struct perf_event_header *record, struct cgroup_record *ret);
 
+void cgroup_encode(GByteArray *out, const struct perf_event_attr *attr, const struct sample_id *id,
+		   const struct cgroup_record *cgroup);
 void mmap_encode(GByteArray *out, const struct perf_event_attr *attr, const struct sample_id *id,
 		 const struct mmap_record *mmap);
 void comm_encode(GByteArray *out, const struct perf_event_attr *attr, const struct sample_id *id,

@@ -3,9 +3,11 @@
 #include <string.h>
 
 // Marks travel in one word after the last field: a tag above, the marks in the low 16 bits. Under
-// the second tag, the words between the last field and that one are a callchain.
+// the other tags, the words between the last field and that one are a callchain or a wait's
+// details.
 #define MARKS_TAG UINT64_C(0x314b524d50430000)
 #define MARKS_AND_CHAIN_TAG UINT64_C(0x324b524d50430000)
+#define MARKS_AND_WAIT_TAG UINT64_C(0x334b524d50430000)
 #define MARKS_MASK UINT64_C(0xffff)
 
 #define SAMPLE_ID_FIELDS                                                               \
@@ -167,6 +169,11 @@ static void take_own_words(struct words in, struct perf_sample *sample)
 	size_t count = (size_t)(in.end - in.pos) - 1;
 	uint64_t tag = in.pos[count] & ~MARKS_MASK;
 
+	if (tag == MARKS_AND_WAIT_TAG && count * sizeof(uint64_t) >= sizeof(*sample->wait)) {
+		sample->marks = (uint16_t)in.pos[count];
+		sample->wait = (const void *)in.pos;
+		return;
+	}
 	if (tag != (count ? MARKS_AND_CHAIN_TAG : MARKS_TAG))
 		return;
 	sample->marks = (uint16_t)in.pos[count];
@@ -400,7 +407,10 @@ size_t sample_encode(const struct perf_event_attr *attr, const struct perf_sampl
 		put_bytes(&room, sample->chain, sample->chain_count * 8);
 	}
 	put_trailing(&room, attr, sample);
-	if (!(attr->sample_type & PERF_SAMPLE_CALLCHAIN) && sample->chain_count) {
+	if (sample->wait) {
+		put_bytes(&room, sample->wait, sizeof(*sample->wait));
+		put(&room, MARKS_AND_WAIT_TAG | sample->marks);
+	} else if (!(attr->sample_type & PERF_SAMPLE_CALLCHAIN) && sample->chain_count) {
 		put_bytes(&room, sample->chain, sample->chain_count * 8);
 		put(&room, MARKS_AND_CHAIN_TAG | sample->marks);
 	} else {

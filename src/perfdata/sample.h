@@ -20,6 +20,7 @@ enum sample_mark {
 	MARK_CUT_IN_GENERATED_CODE = 1 << 7,
 	MARK_CUT_WITHOUT_BINARY = 1 << 8,
 	MARK_CUT_WITHOUT_RULE = 1 << 9,
+	MARK_RUNNABLE = 1 << 10, // A wait for a CPU. Any other wait is blocked.
 	MARKS_OF_SKID = MARK_SKID_MOVED | MARK_SKID_UNPLACED,
 };
 
@@ -27,6 +28,16 @@ struct sample_registers {
 	uint64_t abi;		// PERF_SAMPLE_REGS_ABI_NONE: there are no values.
 	uint64_t mask;		// The attribute's mask.
 	const uint64_t *values; // One for each bit of the mask, lowest first.
+};
+
+// What we know of a blocked thread's wait. Like the marks, it travels where perf does not look.
+struct wait_details {
+	uint64_t ended_ago_ns;	// Before the sample's time.
+	uint64_t waker_address; // In its innermost function outside the kernel and the C library,
+				// or 0.
+	int32_t waker_pid, waker_tid;
+	uint8_t reason; // enum wait_reason
+	char waker[47]; // A comm or an interrupt's entity; not always terminated.
 };
 
 // Fields that the attribute does not ask for are 0, but pid, tid and cpu are -1 and period is the
@@ -63,7 +74,17 @@ struct perf_sample {
 
 	uint64_t aux_size;
 	const uint8_t *aux;
+
+	const struct wait_details *wait; // Or NULL.
 };
+
+// A blocked thread's sample is taken later, when it has a CPU again.
+static inline uint64_t sample_wait_end(const struct perf_sample *sample)
+{
+	uint64_t ago = sample->wait ? sample->wait->ended_ago_ns : 0;
+
+	return ago < sample->time ? sample->time - ago : 0;
+}
 
 // False if the record is too short for what `attr` promises.
 bool sample_decode(const struct perf_event_attr *attr, const struct perf_event_header *record,

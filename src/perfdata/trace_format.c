@@ -115,6 +115,21 @@ const struct trace_field *trace_format_field(const struct trace_format *format, 
 	return NULL;
 }
 
+const struct trace_field *trace_format_find(const struct trace_format *format, const char *event,
+					    const char *spelling)
+{
+	const char *dot = strrchr(spelling, '.');
+	g_autofree char *part = g_strndup(spelling, dot ? dot - spelling : 0);
+
+	return strstr(event, part) ? trace_format_field(format, dot ? dot + 1 : spelling) : NULL;
+}
+
+bool trace_field_is_common(const struct trace_field *field)
+{
+	return g_str_has_prefix(field->name, "common_") ||
+	       g_str_has_prefix(field->name, "__probe_");
+}
+
 static bool part_of_data(const struct perf_sample *sample, uint32_t offset, uint32_t size,
 			 struct cursor *ret)
 {

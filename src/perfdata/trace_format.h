@@ -33,6 +33,12 @@ void trace_formats_free(struct trace_format *formats, size_t count);
 
 const struct trace_field *trace_format_field(const struct trace_format *format, const char *name);
 
+// `spelling` is "FIELD" or "EVENT.FIELD", where EVENT is any part of the event's name, as in perf.
+const struct trace_field *trace_format_find(const struct trace_format *format, const char *event,
+					    const char *spelling);
+// Whether it is one of those that all tracepoints start with.
+bool trace_field_is_common(const struct trace_field *field);
+
 // Both give false if `field` is NULL, or does not lie within the sample's data.
 bool trace_field_number(const struct trace_field *field, const struct perf_sample *sample,
 			uint64_t *ret);

@@ -66,7 +66,7 @@ static int claim_of(const struct columns *columns, const struct column *column)
 {
 	enum key_style style = columns->table->options.order.keys[column->key]->style;
 
-	return style == STYLE_SYMBOL || style == STYLE_OFFSET ? 2 : 1;
+	return style == STYLE_SYMBOL || style == STYLE_OFFSET ? 3 : 1;
 }
 
 static void narrow_to(struct columns *columns, int width)
@@ -82,7 +82,8 @@ static void narrow_to(struct columns *columns, int width)
 		struct column *widest = NULL;
 
 		for (struct column *column = columns->items; column < end; column++) {
-			if (column->kind == COLUMN_KEY && column->width > NARROWEST_KEY &&
+			if (column->kind == COLUMN_KEY && !column->is_fixed &&
+			    column->width > NARROWEST_KEY &&
 			    (!widest || column->width * claim_of(columns, widest) >
 						widest->width * claim_of(columns, column)))
 				widest = column;
@@ -160,6 +161,14 @@ struct columns columns_lay_out_section(const struct section *section,
 					   key_column(&columns, choice.items[i].key, row_count,
 						      i + 1 == choice.count) :
 					   shared_column(section, choice.items[i].kind);
+	for (size_t i = 0; i < choice.count; i++) {
+		struct column *column = &columns.items[i];
+
+		// A figure is never cut.
+		if ((column->is_fixed = format->widths[i]))
+			column->width = MAX(format->widths[i],
+					    column->kind == COLUMN_KEY ? 0 : column->width);
+	}
 	if (format->width && !format->separator)
 		narrow_to(&columns, format->width);
 	return columns;
@@ -199,7 +208,9 @@ static int open_cell(struct out *out, const struct columns *columns, size_t inde
 
 static int room_in(const struct columns *columns, const struct column *column)
 {
-	return columns->format->width && !columns->format->separator ? column->width : 0;
+	return (columns->format->width || column->is_fixed) && !columns->format->separator ?
+		       column->width :
+		       0;
 }
 
 // As in perf, a separator within a name becomes a dot.

@@ -20,6 +20,7 @@ struct columns {
 		size_t key;
 		const char *title;
 		int width;
+		bool is_fixed; // The user chose the width.
 	} items[MOST_COLUMNS];
 	size_t count;
 	const struct section *section; // If its tables share each column of figures.

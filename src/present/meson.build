@@ -7,6 +7,7 @@ sources += files(
   'quality/losses.c',
   'quality/names.c',
   'quality/stacks.c',
+  'quality/waits.c',
   'report/hierarchy_text.c',
   'report/json.c',
   'report/text.c',

@@ -62,6 +62,7 @@ struct report_format {
 	bool quiet;	       // Rows only.
 	const char *separator; // Between unpadded fields; NULL for aligned columns.
 	int width;	       // Lines are cut to fit this many columns; 0 for any length.
+	uint16_t widths[MOST_COLUMNS]; // By column, where it is not 0.
 	bool color;
 };
 

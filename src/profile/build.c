@@ -13,6 +13,7 @@ static void start_tables(struct profile *profile)
 {
 	profile->stacks = stacks_create();
 	profile->builder->strings = g_string_chunk_new(STRING_BLOCK);
+	set_intern(&profile->labels, &(struct profile_labels){ 0 });
 }
 
 struct profile *profile_create(const struct recording *recording, struct binaries *binaries,
@@ -48,6 +49,7 @@ struct profile *profile_create(const struct recording *recording, struct binarie
 		profile->events[i].attr = &recording->events[i].attr;
 	}
 	join_parts(profile);
+	labels_prepare(profile);
 	start_tables(profile);
 	return profile;
 }
@@ -73,6 +75,7 @@ void builder_replay(struct profile *profile, const struct perf_event_header *rec
 {
 	profile->unreadable_records += !tasks_apply(profile->builder->tasks, record, time);
 	quality_count_record(profile, record);
+	labels_note_cgroup(profile, record);
 }
 
 bool event_has_callers(const struct recording *recording, size_t event)
@@ -130,6 +133,7 @@ void profile_free_tables(struct profile *profile, GStringChunk *strings)
 	set_free(&profile->dsos);
 	set_free(&profile->functions);
 	vec_free(&profile->frames);
+	set_free(&profile->labels);
 	set_free(&profile->origins);
 	set_free(&profile->executions);
 	vec_free(&profile->entries);
@@ -187,6 +191,8 @@ static void builder_destroy(struct builder *builder)
 	g_free(builder->counted);
 	trace_contexts_destroy(builder->trace_contexts);
 	g_hash_table_unref(builder->interrupt_names);
+	g_hash_table_unref(builder->cgroups);
+	g_free(builder->fields);
 	g_string_chunk_free(builder->lasting_strings);
 	g_free(builder);
 }
@@ -196,6 +202,8 @@ void profile_destroy(struct profile *profile)
 	if (!profile)
 		return;
 	profile_free_tables(profile, profile->builder->strings);
+	if (profile->builder->formats)
+		trace_formats_free(profile->builder->formats, profile->event_count);
 	builder_destroy(profile->builder);
 	for (size_t i = 0; i < profile->event_count; i++) {
 		g_free(profile->events[i].name);

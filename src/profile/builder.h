@@ -5,6 +5,7 @@
 // each distinct site is named and each entry classified.
 #pragma once
 
+#include "perfdata/trace_format.h"
 #include "profile/locator.h"
 #include "profile/profile.h"
 #include "sample/trace_context.h"
@@ -23,7 +24,7 @@ struct pending {
 		FATE_SKID_DROPPED,
 		FATE_NOTHING_TO_KEEP
 	} fate;
-	bool is_read, skidded, flagged_exact;
+	bool is_read, skidded, flagged_exact, has_labels, lacks_weight;
 	struct named_interrupt interrupt;
 	bool is_repeat; // Another branch or block of the sample before.
 };
@@ -67,6 +68,11 @@ struct throttling {
 	uint64_t since; // 0 while it runs.
 };
 
+// The fields that the options name, as one event has them, or NULL.
+struct event_fields {
+	const struct trace_field *labels[PROFILE_MOST_FIELDS], *weight;
+};
+
 struct builder {
 	struct binaries *binaries;
 	struct tasks *tasks;
@@ -82,7 +88,11 @@ struct builder {
 	SET(struct last_read) last_reads;
 	SET(struct throttling) throttlings;
 	struct trace_contexts *trace_contexts;
-	GHashTable *interrupt_names;		 // Of devices, by number.
+	GHashTable *interrupt_names;  // Of devices, by number.
+	struct trace_format *formats; // These two are by event, or NULL.
+	struct event_fields *fields;
+	GHashTable *cgroups; // By id: a path and a unit's name, both in `lasting_strings`.
+	bool labels_every_sample;
 	struct event_quality *counted;		 // What the records themselves show, by event.
 	GStringChunk *strings, *lasting_strings; // The second outlive a decay.
 	size_t classified_entries;
@@ -116,6 +126,13 @@ void join_parts(struct profile *profile);
 // decode.c
 void decode_sample(struct decoder *decoder, const struct perf_event_header *record);
 struct whereabouts whereabouts_in(const struct task_state *task, bool in_kernel, uint64_t time);
+
+// labels.c
+void labels_prepare(struct profile *profile);
+void labels_note_cgroup(struct profile *profile, const struct perf_event_header *record);
+uint32_t labels_of_sample(struct profile *profile, const struct pending *pending);
+// Takes them over from the tables before a decay.
+uint32_t labels_carry(struct profile *profile, struct profile_labels labels);
 
 // merge.c
 uint32_t intern_origin(struct profile *profile, struct profile_origin origin);

@@ -6,6 +6,8 @@
 
 // Longer runs between two branches mean that the hardware missed some.
 #define LONGEST_BLOCK 65536
+// A larger value is an address or a negative number, and a few would overflow a sum.
+#define LARGEST_WEIGHT (UINT64_C(1) << 44)
 
 // One sample on its way.
 struct decoding {
@@ -240,12 +242,49 @@ static void describe_access(struct decoding *d)
 	d->pending.sample.period = MAX(latency, 1);
 }
 
-static bool is_selected(const struct decoding *d)
+static void weigh_by_field(struct decoding *d)
+{
+	const struct trace_field *field =
+		d->decoder->profile->builder->fields[d->pending.origin.part].weight;
+	uint64_t *period = &d->pending.sample.period;
+
+	if (field && (!trace_field_number(field, &d->sample, period) || *period > LARGEST_WEIGHT)) {
+		*period = 0;
+		d->pending.lacks_weight = true;
+	}
+}
+
+static void locate_waker(struct decoding *d, uint64_t moment)
+{
+	const struct wait_details *wait = d->sample.wait;
+	uint64_t woken = moment - MIN(moment, wait->ended_ago_ns);
+	struct task_state waker = tasks_find(d->decoder->profile->builder->tasks, wait->waker_pid,
+					     wait->waker_tid, woken);
+	struct whereabouts where = whereabouts_in(&waker, false, d->sample.time);
+
+	d->pending.origin.detail.site =
+		locate(&d->decoder->locator, &where, wait->waker_address, SITE_EXACT);
+}
+
+// A wait lasts a while, so it keeps the part that lies within the times.
+static bool is_in_time(struct decoding *d)
+{
+	const span_list *times = &d->options->selection.times;
+	uint64_t *period = &d->pending.sample.period, end = sample_wait_end(&d->sample);
+
+	if (!times->count || !event_samples_waits(d->attr))
+		return spans_hold(times, d->sample.time);
+	uint64_t overlap = spans_overlap(times, end - MIN(end, *period), end);
+
+	*period = overlap ?: *period;
+	return overlap;
+}
+
+static bool is_selected(struct decoding *d)
 {
 	const struct selection *selection = &d->options->selection;
 
-	return spans_hold(&selection->times, d->sample.time) &&
-	       spans_hold(&selection->cpus, (uint64_t)d->sample.cpu) &&
+	return is_in_time(d) && spans_hold(&selection->cpus, (uint64_t)d->sample.cpu) &&
 	       spans_hold(&selection->pids, (uint64_t)d->sample.pid) &&
 	       spans_hold(&selection->tids, (uint64_t)d->sample.tid) &&
 	       (!d->options->where ||
@@ -299,14 +338,21 @@ void decode_sample(struct decoder *decoder, const struct perf_event_header *reco
 	d.options = &profile->options;
 	d.architecture = &profile->recording->architecture;
 	d.attr = &event->attr;
-	find_task(&d, builder_moment(profile, record, d.sample.time));
+	uint64_t moment = builder_moment(profile, record, d.sample.time);
+
+	find_task(&d, moment);
 	d.pending = (struct pending){
 		.origin = { decoder->task.comm, NULL, d.sample.pid, d.sample.tid, d.sample.cpu,
 			    .part = (uint16_t)(event - profile->recording->events),
 			    .detail.site = NO_SITE },
 		.sample = { d.sample.time, d.sample.period, record },
 		.first_site = decoder->batch.sites.count,
+		.has_labels = d.sample.wait || profile->builder->labels_every_sample,
 	};
+	if (d.options->weight_field)
+		weigh_by_field(&d);
+	if (d.sample.wait && d.sample.wait->waker_address)
+		locate_waker(&d, moment);
 	apply_rules(&d);
 	if (d.pending.fate == FATE_KEPT && !is_selected(&d))
 		d.pending.fate = FATE_UNSELECTED;

@@ -6,7 +6,8 @@ typedef VEC(struct kernel_frame) kernel_frames;
 static uint32_t intern_execution(struct profile *profile, struct execution found)
 {
 	struct profile_execution execution = { .context = found.context,
-					       .own_sites = (uint32_t)found.own_frames };
+					       .own_sites = (uint16_t)found.own_frames,
+					       .is_own_softirq = found.is_own_softirq };
 
 	if (found.irq) {
 		g_autofree char *irq = g_strndup(found.irq, found.irq_size);
@@ -52,8 +53,12 @@ static struct execution classify(const struct profile *profile, const struct pro
 	struct execution found = context_classify(facts, frames->items, frames->count);
 	const char *named = profile->origins.items[entry->origin].irq;
 
-	if (named && context_is_irq(found.context))
-		return (struct execution){ found.context, named, strlen(named), found.own_frames };
+	if (found.is_own_softirq && profile->options.keeps_own_softirqs)
+		return (struct execution){ CONTEXT_KERNEL, .is_own_softirq = true };
+	if (named && context_is_irq(found.context)) {
+		found.irq = named;
+		found.irq_size = strlen(named);
+	}
 	return found;
 }
 
@@ -67,7 +72,8 @@ void classify_new_entries(struct profile *profile)
 		struct execution found = classify(profile, &profile->entries.items[i], &frames);
 
 		if (found.context != last.context || found.irq != last.irq ||
-		    found.own_frames != last.own_frames)
+		    found.own_frames != last.own_frames ||
+		    found.is_own_softirq != last.is_own_softirq)
 			last_id = intern_execution(profile, found);
 		last = found;
 		profile->entries.items[i].execution = last_id;

@@ -96,6 +96,8 @@ static struct entry_key carry_key(struct profile *profile, const struct profile 
 
 	if (origin.detail.site != NO_SITE)
 		origin.detail.site = carry_site(profile, old, origin.detail.site);
+	if (origin.labels)
+		origin.labels = labels_carry(profile, old->labels.items[origin.labels]);
 	if (origin.unnamed_task)
 		origin.comm = NULL;
 	vec_reserve(&scratch->sites, stack.count);

@@ -29,6 +29,7 @@ static void count_sample(struct profile *profile, const struct pending *pending)
 	quality->samples++;
 	quality->period += pending->sample.period;
 	quality->skid += pending->skidded;
+	quality->without_weight += pending->lacks_weight;
 	quality->exact_ip += pending->flagged_exact;
 	profile->first_time = MIN(profile->first_time, pending->sample.time);
 	profile->last_time = MAX(profile->last_time, pending->sample.time);
@@ -146,6 +147,8 @@ void merge_batch(struct profile *profile, struct batch *batch)
 
 		if (pending->interrupt.name || pending->interrupt.number_plus_one)
 			pending->origin.irq = name_interrupt(profile->builder, &pending->interrupt);
+		if (pending->has_labels)
+			pending->origin.labels = labels_of_sample(profile, pending);
 		// NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): origins have no padding.
 		if (!previous || memcmp(previous, &pending->origin, sizeof(*previous)) != 0)
 			key.origin = intern_origin(profile, pending->origin);

@@ -21,6 +21,8 @@ enum profile_mode {
 	PROFILE_MEMORY,	  // Each access, weighted by its latency.
 };
 
+#define PROFILE_MOST_FIELDS 8
+
 // A zeroed one gives a flat profile of everything.
 struct profile_options {
 	enum profile_mode mode;
@@ -36,7 +38,9 @@ struct profile_options {
 	bool branch_history; // A stack is the latest branches, and then the callers.
 	bool by_cycles;	     // Branches and blocks weigh their cycles instead of 1.
 	bool fix_ip;
-	bool splits_core_types; // The parts of one event on a hybrid CPU stay events of their own.
+	bool splits_core_types;	 // The parts of one event on a hybrid CPU stay events of their own.
+	bool wall;		 // Waits join the clock's event, as "wall-time".
+	bool keeps_own_softirqs; // Those that a task runs on its own way are its kernel time.
 	enum skid_policy skid;
 	unsigned int max_stack; // Frames kept from the leaf on; 0 for all.
 	unsigned int threads;	// 0 for one per CPU.
@@ -45,6 +49,12 @@ struct profile_options {
 	struct selection selection; // Borrowed for the profile's life, as the strings are.
 	const char *where;	    // "COUNTER > VALUE"
 	const char *weigh_by;	    // A counter to share out among the samples.
+
+	// What labels the entries, beside their waits. Fields are "NAME" or "EVENT.NAME".
+	const char *fields[PROFILE_MOST_FIELDS];
+	bool cgroups, command_lines;
+	uint64_t time_quantum;
+	const char *weight_field; // Its value replaces the period.
 };
 
 enum ip_precision {
@@ -60,9 +70,20 @@ extern const char *const ip_precision_names[];
 // What the other modes know of an entry.
 struct profile_detail {
 	uint64_t data_address, data_source;
-	uint64_t weight;       // A latency, or the cycles since the branch before.
-	uint32_t site;	       // Private: the branch's target, the block's end or the data.
+	uint64_t weight; // A latency, or the cycles since the branch before.
+	uint32_t site;	 // Private: the branch's target, the block's end, the data or the waker.
 	uint32_t mispredicted; // 0 unknown, 1 no, 2 yes.
+};
+
+// What only some samples have, or few readers want. Texts are NULL where there is none.
+struct profile_labels {
+	const char *waker, *cgroup, *unit, *command_line;
+	uint64_t wait_reason;
+	uint64_t time; // Where its quantum starts.
+	struct field_value {
+		const char *text; // NULL for a number.
+		int64_t number;
+	} fields[PROFILE_MOST_FIELDS];
 };
 
 // Everything about an entry but its stack.
@@ -76,13 +97,14 @@ struct profile_origin {
 	uint8_t precision;
 	bool unnamed_task; // No record names it, so its comm is ":TID", as in perf.
 	struct profile_detail detail;
+	uint64_t labels; // 0 is the empty set.
 };
 
 struct profile_execution {
 	const char *irq;    // "NET_RX"; NULL outside interrupts.
 	const char *entity; // "[softirq:NET_RX]"; NULL outside interrupts.
 	uint32_t context;
-	uint32_t own_sites;
+	uint16_t own_sites, is_own_softirq;
 };
 
 struct profile_entry {
@@ -119,6 +141,7 @@ struct profile {
 	SET(struct profile_dso) dsos;
 	SET(struct profile_function) functions;
 	VEC(struct profile_frame) frames;
+	SET(struct profile_labels) labels;
 	SET(struct profile_origin) origins;
 	SET(struct profile_execution) executions;
 	VEC(struct profile_entry) entries;
@@ -145,6 +168,10 @@ struct error *profile_open_binaries(const struct recording *recording,
 // Whether the event's samples have stacks that are meant to be shown.
 bool event_has_callers(const struct recording *recording, size_t event);
 
+// The clock whose samples, with the waits, make up wall time; or NULL.
+const struct recorded_event *recording_wall_clock(const struct recording *recording);
+bool recording_has_waits(const struct recording *recording);
+
 // The recording and the pool must outlive the profile.
 struct error *profile_load(const struct recording *recording, struct binaries *binaries,
 			   const struct profile_options *options, struct profile **ret);
@@ -168,6 +195,9 @@ void profile_decay(struct profile *profile, double keep);
 // With keep_samples and without weigh_by: splits the entries so that the samples of each have one
 // label. There is a label for each sample, clean text or NULL. Views of the profile are void.
 void profile_label_samples(struct profile *profile, const char *const *labels);
+
+// Whether waits are among the samples that are shown under the event.
+bool profile_event_has_waits(const struct profile *profile, size_t event);
 
 // The name that the origin's thread had last.
 const char *profile_last_comm(const struct profile *profile, const struct profile_origin *origin);

@@ -111,7 +111,7 @@ void quality_settle(struct profile *profile)
 		quality->skid_dropped += tallies[TALLY_SKID_DROPPED];
 		quality->shortened_stacks = tallies[TALLY_STACKS_SHORTENED];
 		quality->removed_by_recorder = tallies[TALLY_IDLE_REMOVED];
-		for (int context = 0; context < CONTEXT_COUNT; context++)
+		for (int context = 0; context <= CONTEXT_UNKNOWN; context++)
 			quality->removed_by_recorder += tallies[TALLY_CONTEXT_REMOVED + context];
 		quality->taken = quality->samples + quality->removed_by_recorder +
 				 tallies[TALLY_SKID_DROPPED];

@@ -120,9 +120,80 @@ static struct span time_of_samples(const struct recording *recording)
 	return whole;
 }
 
+uint64_t spans_overlap(const span_list *spans, uint64_t start, uint64_t end)
+{
+	uint64_t sum = 0;
+
+	vec_for_each(span, spans) {
+		uint64_t from = MAX(start, span->first),
+			 to = span->last < end ? span->last + 1 : end;
+
+		sum += to - MIN(to, from);
+	}
+	return MIN(sum, end - start);
+}
+
+// A time without a date is the one that is nearest to the samples.
+static bool parse_time_of_day(const char *text, const struct feature_clock *clock,
+			      struct span whole, uint64_t *ret)
+{
+	static const int64_t day = 24 * 3600 * (int64_t)NSEC_PER_SEC;
+	uint64_t offset = clock->wall_ns - clock->clock_ns;
+	uint64_t middle = whole.first + (whole.last - whole.first) / 2 + offset;
+	g_autoptr(GTimeZone) here = g_time_zone_new_local();
+	g_autoptr(GDateTime) then =
+		g_date_time_new_from_unix_local((gint64)(middle / NSEC_PER_SEC));
+	g_autofree char *date = then ? g_date_time_format(then, "%F") : g_strdup("");
+	g_auto(GStrv) parts = g_regex_split_simple(
+		"^(?:(\\d{4}-\\d\\d-\\d\\d)[Tt ])?(\\d?\\d):(\\d\\d)(:\\d\\d(?:\\.\\d+)?)?\\s*(?:(Z|UTC)|([-+][\\d:]+))?()$",
+		text, G_REGEX_RAW, 0);
+
+	if (g_strv_length(parts) < 7)
+		return false;
+	g_autofree char *iso = g_strconcat(*parts[1] ? parts[1] : date, parts[2][1] ? "T" : "T0",
+					   parts[2], ":", parts[3], *parts[4] ? parts[4] : ":00",
+					   *parts[5] ? "Z" : parts[6], NULL);
+	g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(iso, here);
+
+	if (!time || g_date_time_to_unix(time) < 0 || g_date_time_get_year(time) > 2200)
+		return false;
+	uint64_t wall = (uint64_t)g_date_time_to_unix(time) * NSEC_PER_SEC +
+			(uint64_t)g_date_time_get_microsecond(time) * NSEC_PER_USEC;
+
+	if (!*parts[1])
+		wall += (uint64_t)(llround((double)(int64_t)(middle - wall) / (double)day) * day);
+	*ret = (uint64_t)MAX((int64_t)(wall - offset), 0);
+	return true;
+}
+
+static struct error *parse_times_of_day(struct selection *selection, const char *text,
+					const struct recording *recording)
+{
+	g_auto(GStrv) ends = g_strsplit(text, ",", 2);
+	struct span whole = time_of_samples(recording), span = { 0, UINT64_MAX };
+	struct feature_clock clock;
+
+	if (!features_get(&recording->features, FEATURE_CLOCK_DATA, &clock, sizeof(clock)))
+		return error_advise(
+			error_new("--time: this recording does not know the time of day"),
+			"write seconds as script prints them; perf records it with -k");
+	if ((*g_strstrip(ends[0]) && !parse_time_of_day(ends[0], &clock, whole, &span.first)) ||
+	    (ends[1] && *g_strstrip(ends[1]) &&
+	     !parse_time_of_day(ends[1], &clock, whole, &span.last)) ||
+	    span.first > span.last)
+		return error_advise(
+			error_misuse("--time: '%s' is not a range of times of day", text),
+			"write 14:03,14:05:30 in local time, or 2026-01-31T14:03:00Z,");
+	selection->times.count = 0;
+	vec_push(&selection->times, span);
+	return NULL;
+}
+
 struct error *selection_parse_times(struct selection *selection, const char *text,
 				    const struct recording *recording)
 {
+	if (strchr(text, ':'))
+		return parse_times_of_day(selection, text, recording);
 	bool relative = strchr(text, '%');
 	// A space parts two ranges, unless it stands beside the sign that joins the ends of one.
 	g_auto(GStrv) pieces = g_regex_split_simple(

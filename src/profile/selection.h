@@ -19,7 +19,8 @@ struct selection {
 
 // Adds a list such as "0,4-7".
 struct error *spans_parse(const char *list, span_list *spans);
-// Replaces the times with perf's --time: "1.5,2.5", ",2.5", "10%/2" or "0%-10%,50%-60%".
+// Replaces the times with perf's --time: "1.5,2.5", ",2.5", "10%/2" or "0%-10%,50%-60%"; or with
+// times of day: "14:03,14:05:30".
 struct error *selection_parse_times(struct selection *selection, const char *text,
 				    const struct recording *recording);
 
@@ -31,5 +32,8 @@ static inline bool spans_hold(const span_list *spans, uint64_t value)
 	}
 	return !spans->count;
 }
+
+// How much of the time from `start` up to `end` the spans hold.
+uint64_t spans_overlap(const span_list *spans, uint64_t start, uint64_t end);
 
 void selection_clear(struct selection *selection);

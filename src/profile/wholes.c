@@ -1,5 +1,5 @@
 // Which recorded events are shown as one. A hybrid CPU has a PMU for each type of core, and records
-// `cycles:u` as `cpu_atom/cycles/u` and `cpu_core/cycles/u`.
+// `cycles:u` as `cpu_atom/cycles/u` and `cpu_core/cycles/u`. Wall time is a clock and the waits.
 #include "profile/builder.h"
 
 // The event as it was written, or NULL if the name is not that of a part.
@@ -18,6 +18,46 @@ static char *written_name(const char *name, char **ret_pmu)
 	const char *letters = pieces[2] + (*pieces[2] == ':');
 
 	return g_strconcat(pieces[1], *letters ? ":" : "", letters, NULL);
+}
+
+const struct recorded_event *recording_wall_clock(const struct recording *recording)
+{
+	for (size_t i = 0; i < recording->event_count; i++) {
+		const struct perf_event_attr *attr = &recording->events[i].attr;
+
+		if (event_counts_time(attr) && !event_samples_waits(attr))
+			return &recording->events[i];
+	}
+	return NULL;
+}
+
+bool recording_has_waits(const struct recording *recording)
+{
+	for (size_t i = 0; i < recording->event_count; i++) {
+		if (event_samples_waits(&recording->events[i].attr))
+			return true;
+	}
+	return false;
+}
+
+bool profile_event_has_waits(const struct profile *profile, size_t event)
+{
+	for (size_t i = 0; i < profile->event_count; i++) {
+		if (profile->events[i].whole == event &&
+		    event_samples_waits(profile->events[i].attr))
+			return true;
+	}
+	return false;
+}
+
+static void join_waits(struct profile *profile, uint16_t clock)
+{
+	g_free(profile->events[clock].name);
+	profile->events[clock].name = g_strdup("wall-time");
+	for (size_t i = 0; i < profile->event_count; i++) {
+		if (event_samples_waits(profile->events[i].attr))
+			profile->events[i].whole = clock;
+	}
 }
 
 void join_parts(struct profile *profile)
@@ -46,4 +86,8 @@ void join_parts(struct profile *profile)
 		g_free(first->name);
 		first->name = TAKE(written);
 	}
+	const struct recorded_event *clock = recording_wall_clock(profile->recording);
+
+	if (profile->options.wall && clock)
+		join_waits(profile, (uint16_t)(clock - profile->recording->events));
 }

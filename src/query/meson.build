@@ -1,5 +1,7 @@
 sources += files(
   'call_tree.c',
+  'idle_threads.c',
+  'key_values.c',
   'memory_access.c',
   'name_set.c',
   'row_tree.c',

@@ -3,206 +3,10 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "query/memory_access.h"
+#include "perfdata/trace_format.h"
+#include "query/key_values.h"
 
-// Marks a function and an offset that stand for a line, as in perf.
-#define NO_LINE (UINT64_C(1) << 63)
-
-#define KEY(name)                                                   \
-	static struct key_value name(const struct profile *profile, \
-				     const struct view_entry *entry, uint32_t frame)
-
-static struct key_value text(const char *value)
-{
-	return (struct key_value){ .text = value };
-}
-
-static struct key_value number(int64_t value)
-{
-	return (struct key_value){ .number = (uint64_t)value };
-}
-
-KEY(of_comm)
-{
-	return text(entry->comm);
-}
-
-// perf's "pid" is the thread, in one row whatever names it had.
-KEY(of_thread)
-{
-	bool is_own = entry->comm == entry->origin->comm;
-
-	return (struct key_value){ is_own ? profile_last_comm(profile, entry->origin) : entry->comm,
-				   (uint64_t)entry->tid };
-}
-
-KEY(of_process)
-{
-	return number(entry->pid);
-}
-
-KEY(of_cpu)
-{
-	return number(entry->cpu);
-}
-
-KEY(of_core_type)
-{
-	return text(profile->events[entry->origin->part].core_type ?: "cpu");
-}
-
-KEY(of_context)
-{
-	return text(context_name(entry->context));
-}
-
-KEY(of_irq)
-{
-	return text(entry->irq ? entry->irq : "-");
-}
-
-KEY(of_precision)
-{
-	return text(ip_precision_names[entry->origin->precision]);
-}
-
-KEY(of_trace)
-{
-	return text(profile->entry_labels.items[entry->id]);
-}
-
-KEY(of_dso)
-{
-	return text(profile_dso_of(profile, frame)->name);
-}
-
-KEY(of_symbol)
-{
-	const struct profile_function *function = profile_function_of(profile, frame);
-
-	return (struct key_value){ function->name,
-				   (profile_dso_of(profile, frame)->kernel ? SYMBOL_KERNEL : 0) |
-					   (function->inlined ? SYMBOL_INLINED : 0) |
-					   (uint64_t)function->symbol << SYMBOL_ID_SHIFT };
-}
-
-KEY(of_symbol_offset)
-{
-	const struct profile_frame *place = &profile->frames.items[frame];
-
-	return (struct key_value){ profile_function_of(profile, frame)->name,
-				   place->size ? place->offset - place->start : 0 };
-}
-
-KEY(of_address)
-{
-	return number((int64_t)profile->frames.items[frame].address);
-}
-
-// An instruction's line is that of the innermost function inlined there.
-static const struct profile_frame *source_of(const struct profile *profile, uint32_t frame)
-{
-	const struct profile_frame *place = &profile->frames.items[frame];
-
-	return profile_function_of(profile, frame)->inlined ? place : place - place->inner_count;
-}
-
-KEY(of_line)
-{
-	const struct profile_frame *place = source_of(profile, frame);
-	struct key_value offset = of_symbol_offset(profile, entry, frame);
-
-	return place->file ? (struct key_value){ place->file, place->line } :
-			     (struct key_value){ offset.text, offset.number | NO_LINE };
-}
-
-KEY(of_file)
-{
-	return text(source_of(profile, frame)->file ?: "??");
-}
-
-KEY(of_mispredict)
-{
-	static const char *const verdicts[] = { "N/A", "N", "Y" };
-
-	return text(verdicts[entry->origin->detail.mispredicted]);
-}
-
-KEY(of_weight)
-{
-	return number((int64_t)entry->origin->detail.weight);
-}
-
-KEY(of_data_address)
-{
-	return number((int64_t)entry->origin->detail.data_address);
-}
-
-KEY(of_level)
-{
-	return text(memory_level(entry->origin->detail.data_source));
-}
-
-KEY(of_tlb)
-{
-	return text(memory_tlb(entry->origin->detail.data_source));
-}
-
-KEY(of_snoop)
-{
-	return text(memory_snoop(entry->origin->detail.data_source));
-}
-
-KEY(of_locked)
-{
-	return text(memory_locked(entry->origin->detail.data_source));
-}
-
-#define BRANCHES (1U << PROFILE_BRANCHES | 1U << PROFILE_BLOCKS)
-#define MEMORY (1U << PROFILE_MEMORY)
-
-// clang-format off
-static const struct sort_key keys[] = {
-	{ "comm", NULL, "Command", KEY_OF_ENTRY, STYLE_TEXT, 0, false, of_comm },
-	{ "pid", NULL, "Pid:Command", KEY_OF_ENTRY, STYLE_THREAD, 0, false, of_thread },
-	{ "tid", NULL, "Tid:Command", KEY_OF_ENTRY, STYLE_THREAD, 0, false, of_thread },
-	{ "tgid", NULL, "Tgid", KEY_OF_ENTRY, STYLE_NUMBER, 0, false, of_process },
-	{ "cpu", NULL, "CPU", KEY_OF_ENTRY, STYLE_CPU, 0, false, of_cpu },
-	{ "core_type", "pmu", "Core type", KEY_OF_ENTRY, STYLE_TEXT, 0, false, of_core_type },
-	{ "context", NULL, "Context", KEY_OF_ENTRY, STYLE_TEXT, 0, false, of_context },
-	{ "irq", NULL, "Interrupt", KEY_OF_ENTRY, STYLE_TEXT, 0, false, of_irq },
-	{ "precision", NULL, "IP", KEY_OF_ENTRY, STYLE_TEXT, 0, false, of_precision },
-	{ "trace", NULL, "Trace output", KEY_OF_ENTRY, STYLE_TEXT, 0, false, of_trace },
-	{ "dso", NULL, "Shared Object", KEY_OF_FRAME, STYLE_TEXT, 0, false, of_dso },
-	{ "symbol", "sym", "Symbol", KEY_OF_FRAME, STYLE_SYMBOL, 0, false, of_symbol },
-	{ "symoff", NULL, "Symbol Offset", KEY_OF_FRAME, STYLE_OFFSET, 0, false, of_symbol_offset },
-	{ "addr", NULL, "Address", KEY_OF_FRAME, STYLE_ADDRESS, 0, false, of_address },
-	{ "srcline", NULL, "Source:Line", KEY_OF_FRAME, STYLE_LINE, 0, true, of_line },
-	{ "srcfile", NULL, "Source File", KEY_OF_FRAME, STYLE_TEXT, 0, true, of_file },
-
-	{ "dso_from", NULL, "Source Shared Object", KEY_OF_FRAME, STYLE_TEXT, BRANCHES, false, of_dso },
-	{ "dso_to", NULL, "Target Shared Object", KEY_OF_OTHER, STYLE_TEXT, BRANCHES, false, of_dso },
-	{ "symbol_from", "sym_from", "Source Symbol", KEY_OF_FRAME, STYLE_SYMBOL, BRANCHES, false, of_symbol },
-	{ "symbol_to", "sym_to", "Target Symbol", KEY_OF_OTHER, STYLE_SYMBOL, BRANCHES, false, of_symbol },
-	{ "addr_from", NULL, "Source Address", KEY_OF_FRAME, STYLE_OFFSET, BRANCHES, false, of_symbol_offset },
-	{ "addr_to", NULL, "Target Address", KEY_OF_OTHER, STYLE_OFFSET, BRANCHES, false, of_symbol_offset },
-	{ "srcline_from", NULL, "From Source:Line", KEY_OF_FRAME, STYLE_LINE, BRANCHES, true, of_line },
-	{ "srcline_to", NULL, "To Source:Line", KEY_OF_OTHER, STYLE_LINE, BRANCHES, true, of_line },
-	{ "block_start", NULL, "Block Start", KEY_OF_FRAME, STYLE_OFFSET, BRANCHES, false, of_symbol_offset },
-	{ "block_end", NULL, "Block End", KEY_OF_OTHER, STYLE_OFFSET, BRANCHES, false, of_symbol_offset },
-	{ "mispredict", NULL, "Branch Mispredicted", KEY_OF_ENTRY, STYLE_TEXT, BRANCHES, false, of_mispredict },
-	{ "cycles", NULL, "Basic Block Cycles", KEY_OF_ENTRY, STYLE_NUMBER, BRANCHES, false, of_weight },
-
-	{ "local_weight", "weight", "Latency", KEY_OF_ENTRY, STYLE_NUMBER, MEMORY, false, of_weight },
-	{ "mem", NULL, "Memory access", KEY_OF_ENTRY, STYLE_TEXT, MEMORY, false, of_level },
-	{ "symbol_daddr", NULL, "Data Symbol", KEY_OF_OTHER, STYLE_SYMBOL, MEMORY, false, of_symbol },
-	{ "dso_daddr", NULL, "Data Object", KEY_OF_OTHER, STYLE_TEXT, MEMORY, false, of_dso },
-	{ "daddr", NULL, "Data Address", KEY_OF_ENTRY, STYLE_ADDRESS, MEMORY, false, of_data_address },
-	{ "snoop", NULL, "Snoop", KEY_OF_ENTRY, STYLE_TEXT, MEMORY, false, of_snoop },
-	{ "tlb", NULL, "TLB access", KEY_OF_ENTRY, STYLE_TEXT, MEMORY, false, of_tlb },
-	{ "locked", NULL, "Locked", KEY_OF_ENTRY, STYLE_TEXT, MEMORY, false, of_locked },
-};
-// clang-format on
+#define USUAL_TIME_QUANTUM (100 * NSEC_PER_MSEC)
 
 static const char *const default_orders[] = {
 	[PROFILE_SAMPLES] = "comm,dso,symbol",
@@ -216,35 +20,77 @@ static bool suits(const struct sort_key *key, enum profile_mode mode)
 	return !key->modes || key->modes >> mode & 1;
 }
 
-static struct error *refuse_key(const char *name, enum profile_mode mode)
+// Takes over the error, and advises the nearest of the choices, or else all.
+static struct error *offer(struct error *err, const char *name, GPtrArray *choices)
 {
-	g_autoptr(GString) valid = g_string_new(NULL);
+	g_autoptr(GString) all = g_string_new(NULL);
 	struct near_miss near = { .word = name };
-	struct error *err = error_misuse("unsupported sort key '%s'", name);
 
-	for (size_t i = 0; i < ARRAY_LEN(keys); i++) {
-		near_miss_offer(&near, keys[i].name);
-		if (suits(&keys[i], mode))
-			g_string_append_printf(valid, "%s%s", valid->len ? ", " : "", keys[i].name);
+	for (guint i = 0; i < choices->len; i++) {
+		near_miss_offer(&near, choices->pdata[i]);
+		g_string_append_printf(all, "%s%s", i ? ", " : "", (char *)choices->pdata[i]);
 	}
 	return near.best ? error_advise(err, "did you mean '%s'?", near.best) :
-			   error_advise(err, "choose from %s", valid->str);
+			   error_advise(err, "choose from %s", all->str);
+}
+
+static void add_key_names(GPtrArray *choices, enum profile_mode mode)
+{
+	for (const struct sort_key *key = sort_keys; key->name; key++) {
+		if (suits(key, mode))
+			g_ptr_array_add(choices, (void *)key->name);
+	}
+}
+
+static struct error *refuse_key(const char *name, enum profile_mode mode)
+{
+	g_autoptr(GPtrArray) choices = g_ptr_array_new();
+
+	add_key_names(choices, mode);
+	return offer(error_misuse("unsupported sort key '%s'", name), name, choices);
+}
+
+static const struct sort_key *field_key(struct field_keys *fields, const char *name)
+{
+	size_t field = 0;
+
+	while (field < fields->count && !g_str_equal(fields->keys[field].name, name))
+		field++;
+	if (field == PROFILE_MOST_FIELDS)
+		return NULL;
+	if (field == fields->count) {
+		char *own = text_clean(name);
+
+		fields->keys[fields->count++] = (struct sort_key){ own,		NULL,
+								   own,		KEY_OF_ENTRY,
+								   STYLE_FIELD, .field = field };
+	}
+	return &fields->keys[field];
+}
+
+void field_keys_clear(struct field_keys *fields)
+{
+	while (fields->count)
+		g_free((char *)fields->keys[--fields->count].name);
 }
 
 struct error *sort_order_add(struct sort_order *order, const char *name, enum profile_mode mode,
 			     size_t *index)
 {
-	const struct sort_key *key = keys;
+	const struct sort_key *key = sort_keys;
 
-	while (g_ascii_strcasecmp(key->name, name) &&
-	       (!key->alias || g_ascii_strcasecmp(key->alias, name))) {
-		if (++key == keys + ARRAY_LEN(keys))
-			return refuse_key(name, mode);
-	}
+	while (key->name && g_ascii_strcasecmp(key->name, name) &&
+	       (!key->alias || g_ascii_strcasecmp(key->alias, name)))
+		key++;
+	if (!key->name && (!order->fields || mode != PROFILE_SAMPLES))
+		return refuse_key(name, mode);
+	if (!key->name && !(key = field_key(order->fields, name)))
+		return error_advise(error_misuse("'%s' is one field too many", name),
+				    "give at most %d", PROFILE_MOST_FIELDS);
 	if (!suits(key, mode))
 		return error_advise(
 			error_misuse("the sort key '%s' does not suit this report", name), "add %s",
-			key->modes == MEMORY ? "--mem-mode" : "-b");
+			key->modes == KEYS_OF_MEMORY ? "--mem-mode" : "-b");
 	for (*index = 0; *index < order->count; ++*index) {
 		if (order->keys[*index] == key)
 			return NULL;
@@ -263,7 +109,7 @@ struct error *sort_order_parse(const char *list, enum profile_mode mode, struct 
 							 g_strdup(list);
 	g_auto(GStrv) names = g_strsplit_set(whole, ", ", -1);
 
-	*ret = (struct sort_order){ 0 };
+	ret->count = 0;
 	for (char **name = names; *name; name++) {
 		// Rows are always ranked by overhead.
 		struct error *err = **name && g_ascii_strcasecmp(*name, "overhead") ?
@@ -276,27 +122,115 @@ struct error *sort_order_parse(const char *list, enum profile_mode mode, struct 
 	return ret->count ? NULL : refuse_key(whole, mode);
 }
 
-bool sort_order_needs_lines(const struct sort_order *order)
+bool sort_order_needs(const struct sort_order *order, enum key_need need)
 {
 	for (size_t i = 0; i < order->count; i++) {
-		if (order->keys[i]->needs_lines)
+		if (order->keys[i]->need == need)
 			return true;
 	}
 	return false;
 }
 
-bool sort_order_needs_traces(const struct sort_order *order)
+void sort_order_request(const struct sort_order *order, struct profile_options *options)
 {
-	for (size_t i = 0; i < order->count; i++) {
-		if (order->keys[i]->value == of_trace)
-			return true;
+	options->lines |= sort_order_needs(order, NEEDS_LINES);
+	options->callers |=
+		sort_order_needs(order, NEEDS_CALLERS) || sort_order_needs(order, NEEDS_PARENT);
+	options->keep_samples |= sort_order_needs(order, NEEDS_TRACES);
+	options->cgroups = sort_order_needs(order, NEEDS_CGROUPS);
+	options->command_lines = sort_order_needs(order, NEEDS_COMMAND_LINES);
+	options->time_quantum = !sort_order_needs(order, NEEDS_TIMES) ? 0 :
+				options->time_quantum		      ?:
+									USUAL_TIME_QUANTUM;
+	for (size_t i = 0; order->fields && i < order->fields->count; i++)
+		options->fields[i] = order->fields->keys[i].name;
+}
+
+static struct error *check_field(const char *name, bool is_weight,
+				 const struct recording *recording,
+				 const struct trace_format *formats)
+{
+	g_autoptr(GPtrArray) choices = g_ptr_array_new();
+	const char *dot = strrchr(name, '.');
+
+	for (size_t i = 0; i < recording->event_count; i++) {
+		const struct trace_field *found =
+			trace_format_find(&formats[i], recording->events[i].name, name);
+
+		if (found && (!is_weight || found->kind == FIELD_NUMBER))
+			return NULL;
+		vec_for_each(field, &formats[i].fields) {
+			if (!trace_field_is_common(field) &&
+			    (!is_weight || field->kind == FIELD_NUMBER) &&
+			    !g_ptr_array_find_with_equal_func(choices, field->name, g_str_equal,
+							      NULL))
+				g_ptr_array_add(choices, field->name);
+		}
 	}
-	return false;
+	if (is_weight && !choices->len)
+		return error_advise(
+			error_misuse("--weight-by: these events have no field '%s'", name),
+			"record a tracepoint or a probe");
+	if (is_weight)
+		return offer(error_misuse("--weight-by: no event has a number '%s'", name),
+			     dot ? dot + 1 : name, choices);
+	add_key_names(choices, PROFILE_SAMPLES);
+	return offer(error_misuse("--sort: unsupported sort key '%s'", name), dot ? dot + 1 : name,
+		     choices);
+}
+
+static const char *missing_flag(enum key_need need, const struct recording *recording)
+{
+	uint64_t fields = 0;
+
+	for (size_t i = 0; i < recording->event_count; i++)
+		fields |= recording->events[i].attr.sample_type;
+	switch (need) {
+	case NEEDS_WAITS:
+		return recording_has_waits(recording) ? NULL : "--off-cpu";
+	case NEEDS_CPUS:
+		return fields & PERF_SAMPLE_CPU ? NULL : "--sample-cpu";
+	case NEEDS_TIMES:
+		return fields & PERF_SAMPLE_TIME ? NULL : "-T";
+	case NEEDS_CGROUPS:
+		return fields & PERF_SAMPLE_CGROUP ? NULL : "--all-cgroups";
+	case NEEDS_COMMAND_LINES:
+		// A live profile has none yet, and no path.
+		return g_hash_table_size(recording->notes.command_lines) || !recording->data ?
+			       NULL :
+			       "--command-lines";
+	default:
+		return NULL;
+	}
+}
+
+struct error *sort_order_check(const struct sort_order *order, const char *weight_field,
+			       const struct recording *recording)
+{
+	bool has_fields = weight_field || (order->fields && order->fields->count);
+	struct trace_format *formats = has_fields ? trace_formats_of(recording) : NULL;
+	struct error *err =
+		weight_field ? check_field(weight_field, true, recording, formats) : NULL;
+
+	for (size_t i = 0; !err && i < order->count; i++) {
+		const struct sort_key *key = order->keys[i];
+		const char *flag = missing_flag(key->need, recording);
+
+		if (flag)
+			err = error_advise(
+				error_new("--sort: these samples have no '%s'", key->name),
+				"record with %s", flag);
+		else if (formats && !key->value)
+			err = check_field(key->name, false, recording, formats);
+	}
+	if (formats)
+		trace_formats_free(formats, recording->event_count);
+	return err;
 }
 
 struct error *sort_order_refuse_traces(const struct sort_order *order)
 {
-	return sort_order_needs_traces(order) ?
+	return sort_order_needs(order, NEEDS_TRACES) ?
 		       error_misuse(
 			       "only report takes the sort key 'trace', and not with --counter") :
 		       NULL;
@@ -326,6 +260,12 @@ char *key_value_text(const struct sort_key *key, struct key_value value)
 	switch (key->style) {
 	case STYLE_NUMBER:
 		return g_strdup_printf("%" PRId64, (int64_t)value.number);
+	case STYLE_FIELD:
+		return value.text ? g_strdup(value.text) :
+				    g_strdup_printf("%" PRId64, (int64_t)value.number);
+	case STYLE_TIME:
+		return g_strdup_printf("%" PRIu64 ".%06" PRIu64, value.number / NSEC_PER_SEC,
+				       value.number % NSEC_PER_SEC / NSEC_PER_USEC);
 	case STYLE_CPU:
 		return g_strdup_printf("%03" PRId64, (int64_t)value.number);
 	case STYLE_ADDRESS:

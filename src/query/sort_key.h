@@ -29,12 +29,38 @@ struct sort_key {
 		STYLE_THREAD, // The number, a colon and the text.
 		STYLE_LINE,   // The text, a colon and the number.
 		STYLE_OFFSET, // The text, a plus and the number in hex.
+		STYLE_TIME,   // In nanoseconds.
+		STYLE_FIELD,  // The text, or else the number.
 	} style;
 	unsigned int modes; // A mask by enum profile_mode; 0 for all.
-	bool needs_lines;
-	struct key_value (*value)(const struct profile *profile, const struct view_entry *entry,
+	enum key_need {
+		NEEDS_NOTHING,
+		NEEDS_LINES,
+		NEEDS_CALLERS,
+		NEEDS_PARENT,
+		NEEDS_TRACES,
+		NEEDS_WAITS,
+		NEEDS_CPUS,
+		NEEDS_TIMES,
+		NEEDS_CGROUPS,
+		NEEDS_COMMAND_LINES,
+	} need;
+	// NULL for a field.
+	struct key_value (*value)(const struct view *view, const struct view_entry *entry,
 				  uint32_t frame);
+	size_t field;
 };
+
+// The keys that are fields of tracepoints. They are made as they are named, and checked once there
+// is a recording. Start it zeroed.
+struct field_keys {
+	struct sort_key keys[PROFILE_MOST_FIELDS];
+	size_t count;
+};
+
+void field_keys_clear(struct field_keys *fields);
+struct key_value sort_key_value(const struct sort_key *key, const struct view *view,
+				const struct view_entry *entry, uint32_t frame);
 
 enum {
 	SYMBOL_KERNEL = 1,
@@ -45,6 +71,7 @@ enum {
 struct sort_order {
 	const struct sort_key *keys[SORT_MOST_KEYS];
 	size_t count;
+	struct field_keys *fields; // Set it before parsing, to take them too.
 };
 
 // NULL gives the mode's default, and a leading '+' adds to that.
@@ -52,9 +79,15 @@ struct error *sort_order_parse(const char *list, enum profile_mode mode, struct 
 // Appends a key unless it is there, and gives its place.
 struct error *sort_order_add(struct sort_order *order, const char *name, enum profile_mode mode,
 			     size_t *index);
-bool sort_order_needs_lines(const struct sort_order *order);
-// If so, label the profile's samples with their tracepoints' texts, or refuse the order.
-bool sort_order_needs_traces(const struct sort_order *order);
+bool sort_order_needs(const struct sort_order *order, enum key_need need);
+// Adds what its keys need to the options. For NEEDS_TRACES, label the profile's samples with their
+// tracepoints' texts, or refuse the order.
+void sort_order_request(const struct sort_order *order, struct profile_options *options);
+// Says which of the keys or the weight the recording lacks, and what it has instead.
+struct error *sort_order_check(const struct sort_order *order, const char *weight_field,
+			       const struct recording *recording);
+// The same key, with a binary's whole path.
+const struct sort_key *sort_key_verbose(const struct sort_key *key);
 struct error *sort_order_refuse_traces(const struct sort_order *order);
 
 // A symbol's function, or NULL for a value of another kind.

@@ -41,7 +41,7 @@ static uint32_t tuple_of(const struct table *table, const struct view_entry *ent
 	for (size_t i = 0; i < order->count; i++) {
 		if ((order->keys[i]->source == KEY_OF_FRAME) == !entry)
 			values[grouping->columns[i]] =
-				order->keys[i]->value(table->view->profile, entry, frame);
+				sort_key_value(order->keys[i], table->view, entry, frame);
 	}
 	return intern_tuple(entry ? &grouping->whos : &grouping->whats, values);
 }
@@ -144,6 +144,10 @@ static int compare_rows(const void *left, const void *right, void *context)
 	const struct table *table = context;
 	const struct row *a = left, *b = right;
 	int order = COMPARE(b->counter, a->counter);
+
+	if (table->options.order.keys[0]->style == STYLE_TIME)
+		order = COMPARE(table_value(table, a, 0).number, table_value(table, b, 0).number) ?:
+				order;
 
 	if (!order)
 		order = COMPARE(b->children.period, a->children.period);

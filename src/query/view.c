@@ -1,6 +1,90 @@
 #include "query/view.h"
 
 #include "profile/stacks.h"
+#include "query/idle_threads.h"
+#include "sample/wait.h"
+
+// Without the callees that are ignored.
+static struct stack stack_of(const struct view *view, uint32_t id)
+{
+	struct stack stack =
+		stacks_at(view->profile->stacks, view->profile->entries.items[id].stack);
+	uint32_t skipped = view->skipped_sites ? view->skipped_sites[id] : 0;
+
+	return (struct stack){ stack.sites + skipped, stack.count - skipped };
+}
+
+// An interrupt's own end at its entry, unless it is billed to the task.
+static size_t count_shown_sites(const struct view *view, uint32_t id)
+{
+	const struct profile *profile = view->profile;
+	const struct profile_entry *entry = &profile->entries.items[id];
+	const struct profile_execution *execution = &profile->executions.items[entry->execution];
+	size_t count = stacks_at(profile->stacks, entry->stack).count;
+
+	if (!profile->events[profile->origins.items[entry->origin].event].has_callers)
+		count = 1;
+	else if (execution->entity && !view->filter.irq_in_task)
+		count = MIN(count, execution->own_sites);
+	return count - (view->skipped_sites ? view->skipped_sites[id] : 0);
+}
+
+uint32_t view_parent(const struct view *view, uint32_t id)
+{
+	const struct profile *profile = view->profile;
+	struct stack stack = stack_of(view, id);
+
+	for (size_t i = 0; view->is_parent && i < count_shown_sites(view, id); i++) {
+		uint32_t frame = stacks_outer_frame(profile->stacks, stack.sites[i]);
+
+		if (view->is_parent[profile->frames.items[frame].function])
+			return frame;
+	}
+	return NO_FRAME;
+}
+
+uint32_t view_program_frame(const struct view *view, uint32_t id)
+{
+	struct stack stack = stack_of(view, id);
+
+	for (size_t i = 0; i < count_shown_sites(view, id); i++) {
+		uint32_t frame = stacks_outer_frame(view->profile->stacks, stack.sites[i]);
+		const struct profile_dso *dso = profile_dso_of(view->profile, frame);
+
+		if (!dso->kernel && !is_c_library(dso->name))
+			return frame;
+	}
+	return NO_FRAME;
+}
+
+static bool *match_functions(const struct profile *profile, const GRegex *pattern)
+{
+	bool *matches = g_new(bool, profile->functions.count + 1);
+
+	for (size_t i = 0; i < profile->functions.count; i++)
+		matches[i] =
+			g_regex_match(pattern, profile->functions.items[i].plain_name, 0, NULL);
+	return matches;
+}
+
+static uint32_t *skip_callees(const struct view *view)
+{
+	const struct profile *profile = view->profile;
+	g_autofree bool *matches = match_functions(profile, view->filter.ignored_callers);
+	uint32_t *skipped = g_new0(uint32_t, profile->entries.count + 1);
+
+	for (uint32_t id = 0; id < profile->entries.count; id++) {
+		const uint32_t *sites = stack_of(view, id).sites;
+
+		for (size_t i = count_shown_sites(view, id); !skipped[id] && i-- > 1;) {
+			uint32_t frame = stacks_outer_frame(profile->stacks, sites[i]);
+
+			if (matches[profile->frames.items[frame].function])
+				skipped[id] = (uint32_t)i;
+		}
+	}
+	return skipped;
+}
 
 void view_describe(const struct view *view, uint32_t id, struct view_entry *ret)
 {
@@ -21,7 +105,7 @@ void view_describe(const struct view *view, uint32_t id, struct view_entry *ret)
 		.cpu = origin->cpu,
 		.context = execution->context,
 		.irq = execution->irq,
-		.leaf = stacks_outer_frame(stacks, stacks_at(stacks, entry->stack).sites[0]),
+		.leaf = stacks_outer_frame(stacks, stack_of(view, id).sites[0]),
 		.other = origin->detail.site == NO_SITE ?
 				 NO_FRAME :
 				 stacks_outer_frame(stacks, origin->detail.site),
@@ -70,7 +154,8 @@ static bool passes_task(const struct view *view, const struct view_entry *entry)
 
 	return (!filter->one_thread || entry->tid == filter->tid) &&
 	       (!filter->precisions || filter->precisions >> entry->origin->precision & 1) &&
-	       lists(filter->comms, entry->comm);
+	       lists(filter->comms, entry->comm) &&
+	       (!filter->needs_parent || view_parent(view, entry->id) != NO_FRAME);
 }
 
 // The selection went by the task that was hit, whose id an interrupt does not keep.
@@ -104,7 +189,13 @@ static enum fate sift(struct view *view, const struct view_entry *entry, struct 
 	unsigned int contexts = (filter->contexts ? filter->contexts : CONTEXTS_ALL) &
 				~(filter->no_irq ? CONTEXTS_IRQ : 0);
 
-	if (filter->exclude_idle && entry->origin->facts.idle_task) {
+	bool is_of_idle_thread =
+		g_hash_table_size(view->idle_threads) &&
+		g_hash_table_contains(view->idle_threads, GINT_TO_POINTER(entry->tid));
+
+	if (is_of_idle_thread)
+		amount_add(&event->of_idle_threads, entry->amount);
+	if (filter->exclude_idle && (entry->origin->facts.idle_task || is_of_idle_thread)) {
 		amount_add(&event->removed_idle, entry->amount);
 	} else if (!(contexts & CONTEXT_BIT(entry->context))) {
 		amount_add(&event->removed_by_context, entry->amount);
@@ -168,6 +259,12 @@ struct view *view_create(const struct profile *profile, const struct view_filter
 	struct frame_list stack = { 0 };
 
 	view->frame_passes = test_frames(view);
+	view->idle_threads = idle_threads_find(profile);
+	view->topology = features_topology(&profile->recording->features);
+	if (filter->ignored_callers)
+		view->skipped_sites = skip_callees(view);
+	if (filter->parent)
+		view->is_parent = match_functions(profile, filter->parent);
 	for (uint32_t id = 0; id < profile->entries.count; id++) {
 		struct view_entry entry;
 
@@ -189,6 +286,10 @@ void view_destroy(struct view *view)
 	g_free(view->leaf_samples);
 	g_free(view->kept);
 	g_free(view->frame_passes);
+	g_free(view->is_parent);
+	g_free(view->skipped_sites);
+	g_hash_table_unref(view->idle_threads);
+	g_array_unref(view->topology);
 	g_free(view->ids);
 	g_free(view);
 }
@@ -236,18 +337,11 @@ void view_stack(const struct view *view, uint32_t id, struct frame_list *ret)
 	const struct profile_entry *entry = &profile->entries.items[id];
 	const struct profile_origin *origin = &profile->origins.items[entry->origin];
 	const struct profile_execution *execution = &profile->executions.items[entry->execution];
-	struct stack stack = stacks_at(profile->stacks, entry->stack);
+	struct stack stack = { stack_of(view, id).sites, count_shown_sites(view, id) };
 	size_t most = profile->options.max_stack ? profile->options.max_stack : stack.count;
-	bool cut = origin->marks & MARK_STACK_CUT;
+	bool cut = origin->marks & MARK_STACK_CUT && profile->events[origin->event].has_callers &&
+		   (!execution->entity || view->filter.irq_in_task);
 	struct frame_list list = { ret->items, 0, ret->capacity };
-
-	if (!profile->events[origin->event].has_callers) {
-		stack.count = 1;
-		cut = false;
-	} else if (execution->entity && !view->filter.irq_in_task) {
-		stack.count = MIN(stack.count, execution->own_sites);
-		cut = false;
-	}
 	size_t shown = MIN(stack.count, most);
 
 	vec_reserve(&list, shown + 1);

@@ -8,7 +8,11 @@
 // A zeroed one keeps everything. Lists hold strings, are borrowed, and are NULL for any.
 struct view_filter {
 	unsigned int contexts; // A mask of those to keep; 0 for all.
-	bool no_irq, exclude_idle, irq_in_task;
+	bool no_irq, irq_in_task;
+	bool exclude_idle;    // The idle task, and threads that only wait for work.
+	const GRegex *parent; // The functions that view_parent() looks for.
+	bool needs_parent;
+	const GRegex *ignored_callers;	    // A stack ends at the outermost function that matches.
 	unsigned int precisions;	    // A mask by enum ip_precision; 0 for all.
 	GHashTable *comms, *dsos, *symbols; // Sets of names. The last two test the leaf.
 	const char *symbol_part;	    // Must be in the leaf's name.
@@ -36,6 +40,7 @@ struct view_event {
 	struct amount kept, contexts[CONTEXT_COUNT]; // The second splits the first.
 	uint64_t precisions[IP_PRECISION_COUNT];     // Likewise, in samples.
 	struct amount removed_by_context, removed_idle, removed_by_name;
+	struct amount of_idle_threads;	  // Kept or not.
 	struct amount removed_interrupts; // They only hit the tasks of --pid or --tid.
 	uint64_t
 		interrupts_of_comms; // Of the samples removed by name: those that hit a task of -c.
@@ -51,6 +56,10 @@ struct view {
 	uint64_t *leaf_samples;	   // By frame, over all events.
 	bool *kept;		   // By entry.
 	bool *frame_passes;	   // By frame; NULL if no filter tests frames.
+	bool *is_parent;	   // By function; NULL without the filter's pattern.
+	uint32_t *skipped_sites;   // By entry; NULL without `ignored_callers`.
+	GHashTable *idle_threads;  // A set of ids.
+	GArray *topology;	   // struct feature_cpu, by CPU.
 	uint32_t *ids; // By event: the entries that are kept, or count in their callers.
 };
 
@@ -72,7 +81,8 @@ struct view_entry {
 	enum context context;
 	const char *irq; // NULL outside interrupts.
 	uint32_t leaf;	 // The frame of the function, not inlined, that holds the IP.
-	uint32_t other;	 // The frame of a branch's target, a block's end or the data, or NO_FRAME.
+	uint32_t other;	 // The frame of a branch's target, a block's end, the data or the waker, or
+			 // NO_FRAME.
 	const struct profile_origin *origin; // The task itself, marks, precision and detail.
 };
 
@@ -82,15 +92,26 @@ bool view_entry(const struct view *view, uint32_t id, struct view_entry *ret);
 // The same for any entry.
 void view_describe(const struct view *view, uint32_t id, struct view_entry *ret);
 
+static inline const struct profile_labels *view_labels(const struct view *view,
+						       const struct view_entry *entry)
+{
+	return &view->profile->labels.items[entry->origin->labels];
+}
+
+// The entry's innermost frame that is a parent, or that is outside the kernel and the C library.
+// NO_FRAME if there is none.
+uint32_t view_parent(const struct view *view, uint32_t id);
+uint32_t view_program_frame(const struct view *view, uint32_t id);
+
 static inline bool view_keeps_frame(const struct view *view, uint32_t frame)
 {
 	return !view->frame_passes || view->frame_passes[frame];
 }
 
 #define view_for_each_of(entry, view, event)                                          \
-	for (const uint32_t *place_ = (view)->ids + (view)->events[event].first_id,      \
-			    *end_ = place_ + (view)->events[event].id_count;             \
-	     place_ < end_; place_++)                                                       \
+	for (const uint32_t *place_ = (view)->ids + (view)->events[event].first_id,   \
+			    *end_ = place_ + (view)->events[event].id_count;          \
+	     place_ < end_; place_++)                                                 \
 		for (struct view_entry entry, *once_ = &(entry); once_; once_ = NULL) \
 			if (view_entry(view, *place_, &(entry)))
 

@@ -2,8 +2,8 @@
 
 #include "base/index.h"
 #include "binary/binary.h"
-#include "sample/chain.h"
 #include "sample/trace_context.h"
+#include "sample/wait.h"
 
 struct known_address {
 	struct code_key {
@@ -53,12 +53,26 @@ static struct kernel_frame frame_at(struct classifier *classifier, const struct 
 	struct code_name name;
 
 	if (id == known_before && binary_lookup(key.binary, address, 0, LOOKUP_FUNCTION, &name))
-		*frame = (struct kernel_frame){ name.function, context_marker_of(name.function) };
+		*frame = (struct kernel_frame){ name.function, context_marker_of(name.function),
+						wait_reason_in(name.function) };
 	return *frame;
 }
 
-enum context classifier_context(struct classifier *classifier, const struct space *kernel,
-				size_t event, const struct perf_sample *sample)
+const struct kernel_frame *classifier_frames(struct classifier *classifier,
+					     const struct space *kernel, const struct chain *chain,
+					     size_t *ret_count)
+{
+	classifier->frames.count = 0;
+	if (chain->leaf_in_kernel)
+		vec_push(&classifier->frames, frame_at(classifier, kernel, chain->leaf));
+	for (size_t i = 0; i < chain->kernel_count; i++)
+		vec_push(&classifier->frames, frame_at(classifier, kernel, chain->kernel[i] - 1));
+	*ret_count = classifier->frames.count;
+	return classifier->frames.items;
+}
+
+struct execution classifier_classify(struct classifier *classifier, const struct space *kernel,
+				     size_t event, const struct perf_sample *sample)
 {
 	const struct perf_event_attr *attr = &classifier->recording->events[event].attr;
 	struct chain chain;
@@ -67,11 +81,8 @@ enum context classifier_context(struct classifier *classifier, const struct spac
 	struct context_facts facts = context_facts_of(attr, sample, chain.leaf_in_kernel);
 
 	trace_context_apply(classifier->trace_contexts, event, sample, &facts);
+	size_t count;
+	const struct kernel_frame *frames = classifier_frames(classifier, kernel, &chain, &count);
 
-	classifier->frames.count = 0;
-	if (chain.leaf_in_kernel)
-		vec_push(&classifier->frames, frame_at(classifier, kernel, chain.leaf));
-	for (size_t i = 0; i < chain.kernel_count; i++)
-		vec_push(&classifier->frames, frame_at(classifier, kernel, chain.kernel[i] - 1));
-	return context_classify(facts, classifier->frames.items, classifier->frames.count).context;
+	return context_classify(facts, frames, count);
 }

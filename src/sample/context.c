@@ -1,5 +1,6 @@
 #include "sample/context.h"
 
+#include "perfdata/event.h"
 #include "sample/markers.h"
 
 // The third byte of a tracepoint's data.
@@ -11,7 +12,8 @@ enum {
 };
 
 static const char *const names[CONTEXT_COUNT] = {
-	"user", "kernel", "hardirq", "softirq", "tasklet", "nmi", "idle", "guest", "unknown",
+	"user", "kernel", "hardirq", "softirq", "tasklet",  "nmi",
+	"idle", "guest",  "unknown", "blocked", "runnable",
 };
 
 const char *context_name(enum context context)
@@ -49,7 +51,7 @@ struct error *contexts_parse(const char *list, unsigned int *mask)
 			return error_advise(
 				error_misuse("unknown context '%s'", *word),
 				"choose from user, kernel, hardirq, softirq, tasklet, nmi, "
-				"idle, guest, unknown, task (user,kernel) and irq "
+				"idle, guest, unknown, blocked, runnable, task (user,kernel) and irq "
 				"(hardirq,softirq,tasklet,nmi)");
 		*mask |= named;
 	}
@@ -59,6 +61,8 @@ struct error *contexts_parse(const char *list, unsigned int *mask)
 static enum context stated_context(const struct perf_event_attr *attr,
 				   const struct perf_sample *sample, bool in_kernel)
 {
+	if (event_samples_waits(attr))
+		return sample->marks & MARK_RUNNABLE ? CONTEXT_RUNNABLE : CONTEXT_BLOCKED;
 	switch (sample_cpumode(sample)) {
 	case PERF_RECORD_MISC_USER:
 	case PERF_RECORD_MISC_KERNEL:
@@ -159,17 +163,45 @@ static enum context task_context(struct context_facts facts)
 	return facts.idle_task ? CONTEXT_IDLE : CONTEXT_KERNEL;
 }
 
+// The first hard interrupt under these frames, or `count`.
+static size_t find_hardirq(const struct kernel_frame *frames, size_t first, size_t count)
+{
+	while (first < count && proven_by(&frames[first]) != CONTEXT_HARDIRQ)
+		first++;
+	return first;
+}
+
+static struct execution interrupt_at(const struct kernel_frame *frames, size_t count, size_t first)
+{
+	enum context context = proven_by(&frames[first]);
+	size_t own = count_own_frames(frames, count, first);
+	struct execution found = interrupt(context, name_interrupt(context, frames, own), own);
+
+	if (context != CONTEXT_SOFTIRQ && context != CONTEXT_TASKLET)
+		return found;
+	size_t beneath = find_hardirq(frames, own, count);
+
+	// The dispatcher turns interrupts on again, so a sample that fell due in the hard interrupt
+	// beneath it is taken there.
+	if (!first && beneath < count && is_softirq_dispatcher(frames[0].marker)) {
+		own = count_own_frames(frames, count, beneath);
+		return interrupt(CONTEXT_HARDIRQ, name_interrupt(CONTEXT_HARDIRQ, frames, own),
+				 own);
+	}
+	// Its own threads have their entry outermost.
+	found.is_own_softirq =
+		beneath == count && !g_str_has_prefix(frames[own - 1].function, "run_k");
+	return found;
+}
+
 static struct execution from_frames(struct context_facts facts, const struct kernel_frame *frames,
 				    size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
 		enum context context = proven_by(&frames[i]);
 
-		if (context_is_irq(context)) {
-			size_t own = count_own_frames(frames, count, i);
-
-			return interrupt(context, name_interrupt(context, frames, own), own);
-		}
+		if (context_is_irq(context))
+			return interrupt_at(frames, count, i);
 		if (context != CONTEXT_UNKNOWN)
 			return (struct execution){ context == CONTEXT_IDLE ? context :
 									     task_context(facts) };
@@ -193,7 +225,7 @@ struct execution context_classify(struct context_facts facts, const struct kerne
 {
 	enum context stated = facts.stated;
 
-	if (stated == CONTEXT_USER || stated == CONTEXT_GUEST)
+	if (stated == CONTEXT_USER || stated == CONTEXT_GUEST || context_is_waiting(stated))
 		return (struct execution){ stated };
 	struct execution seen = from_frames(facts, frames, count);
 

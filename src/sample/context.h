@@ -15,6 +15,8 @@ enum context {
 	CONTEXT_IDLE,
 	CONTEXT_GUEST,
 	CONTEXT_UNKNOWN,
+	CONTEXT_BLOCKED,
+	CONTEXT_RUNNABLE,
 	CONTEXT_COUNT,
 };
 
@@ -25,6 +27,13 @@ enum context {
 #define CONTEXTS_IRQ                                                   \
 	(CONTEXT_BIT(CONTEXT_HARDIRQ) | CONTEXT_BIT(CONTEXT_SOFTIRQ) | \
 	 CONTEXT_BIT(CONTEXT_TASKLET) | CONTEXT_BIT(CONTEXT_NMI))
+
+#define CONTEXTS_WAITING (CONTEXT_BIT(CONTEXT_BLOCKED) | CONTEXT_BIT(CONTEXT_RUNNABLE))
+
+static inline bool context_is_waiting(enum context context)
+{
+	return CONTEXT_BIT(context) & CONTEXTS_WAITING;
+}
 
 static inline bool context_is_irq(enum context context)
 {
@@ -57,6 +66,7 @@ struct execution {
 	// For an interrupt, how many frames from the leaf on are its own. The rest are its
 	// victim's.
 	size_t own_frames;
+	bool is_own_softirq; // The task ran it on its own way, not on that of a hard interrupt.
 };
 
 // What a kernel function tells about the context, or NULL. Look it up once per function.
@@ -65,6 +75,7 @@ const struct context_marker *context_marker_of(const char *function);
 struct kernel_frame {
 	const char *function; // NULL if it has no name.
 	const struct context_marker *marker;
+	uint8_t wait_reason; // What wait_reason_in() says; only a classifier sets it.
 };
 
 // The frames are those of chain_split(), leaf first.

@@ -178,6 +178,12 @@ const struct context_marker *context_marker_of(const char *function)
 	return NULL;
 }
 
+bool is_softirq_dispatcher(const struct context_marker *marker)
+{
+	return g_str_equal(marker->function, "handle_softirqs") ||
+	       g_str_equal(marker->function, "__do_softirq");
+}
+
 const char *marker_irq(const struct context_marker *marker, const char *function)
 {
 	const char *star = strchr(marker->function, '*');

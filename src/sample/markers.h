@@ -27,3 +27,5 @@ static inline size_t plain_name_size(const char *function)
 
 // The name that the marker gives its interrupt, or NULL. It may end in a compiler's suffix.
 const char *marker_irq(const struct context_marker *marker, const char *function);
+
+bool is_softirq_dispatcher(const struct context_marker *marker);

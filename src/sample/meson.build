@@ -1,1 +1,1 @@
-sources += files('chain.c', 'classifier.c', 'context.c', 'markers.c', 'trace_context.c')
+sources += files('chain.c', 'classifier.c', 'context.c', 'markers.c', 'trace_context.c', 'wait.c')

@@ -32,6 +32,7 @@ static struct error *start(struct job *job)
 	struct diff_options *options = job->options;
 	struct profile_options *profile = &options->reader.profile;
 	struct comparison_options comparing = {
+		.order.fields = &options->reader.field_keys,
 		.children = options->children,
 		.with_paths = options->flame_graph,
 		.drift = options->drift_percent / 100,
@@ -47,7 +48,7 @@ static struct error *start(struct job *job)
 	profile->inlines = profile->callers;
 	profile->splits_core_types |= options->json && !options->out;
 	options->reader.filter.in_callers = options->children;
-	profile->lines = sort_order_needs_lines(&comparing.order);
+	reader_flags_sort(&options->reader, &comparing.order);
 	job->comparison = comparison_create(&comparing);
 	return NULL;
 }

@@ -119,6 +119,8 @@ const struct flag record_event_flags[] = {
 };
 
 const struct flag record_field_flags[] = {
+	{ "off-cpu", 0, FLAG_BOOL, SETTING(off_cpu), NULL,
+	  "also the time that threads wait, and whole stacks" },
 	{ NULL, 'g', FLAG_CALL, REQUEST(call_graph), NULL, "whole stacks, unwound while recording",
 	  .parse = want_stacks },
 	{ "call-graph", 0, FLAG_CALL, REQUEST(call_graph), "MODE",
@@ -163,6 +165,9 @@ const struct flag record_field_flags[] = {
 	  "also record context switches" },
 	{ "namespaces", 0, FLAG_BOOL, REQUEST(namespaces), NULL,
 	  "also record new tasks' namespaces" },
+	{ "all-cgroups", 0, FLAG_BOOL, REQUEST(cgroups), NULL, "each sample's cgroup" },
+	{ "command-lines", 0, FLAG_BOOL, OPTION(command_lines), NULL,
+	  "also record command lines, secrets and all" },
 	{ "no-bpf-event", 0, FLAG_BOOL, OPTION(no_bpf_events), NULL,
 	  "do not record the loading of BPF programs" },
 	{ 0 },
@@ -173,6 +178,8 @@ const struct flag record_rule_flags[] = {
 	  "keep only these contexts, as in user,softirq", .parse = flags_append },
 	{ "no-irq", 0, FLAG_BOOL, SETTING(no_irq), NULL,
 	  "leave out hardirq, softirq, tasklet and nmi" },
+	{ "own-softirq", 0, FLAG_BOOL, OPTION(keeps_own_softirqs), NULL,
+	  "count the softirqs that a task raises as its own kernel time" },
 	{ "exclude-idle", 0, FLAG_BOOL, REQUEST(exclude_idle), NULL,
 	  "leave out idle and the interrupts that hit it" },
 	{ "skid", 0, FLAG_CHOICE, OPTION(skid), "POLICY",
@@ -232,8 +239,8 @@ const struct flag record_file_flags[] = {
 };
 
 const char record_absent_flags[] =
-	"--affinity --aio --all-cgroups --aux-sample --clang-opt --clang-path --debuginfod "
+	"--affinity --aio  --aux-sample --clang-opt --clang-path --debuginfod "
 	"--group --kcore --mmap-flush -n --no-samples "
-	"--num-thread-synthesize --off-cpu --off-cpu-thresh --overwrite --proc-map-timeout "
+	"--num-thread-synthesize --off-cpu-thresh --overwrite --proc-map-timeout "
 	"--running-time -S --snapshot -s --stat --switch-output-event --synth --tail-synthesize "
 	"--threads --latency --sample-mem-info --setup-filter --no-buildid-mmap --data-mmap";

@@ -222,9 +222,11 @@ static struct error *choose_parts(struct stat_options *options)
 			error_misuse(
 				"--context: counts are split at interrupts, not at system calls"),
 			"Use --context task, with the modifier :u or :k on hardware events.");
-	if (contexts & (CONTEXT_BIT(CONTEXT_GUEST) | CONTEXT_BIT(CONTEXT_UNKNOWN)))
-		return error_advise(error_misuse("--context: counts have no guest or unknown part"),
-				    "The modifiers :G and :H count guests and the host apart.");
+	if (contexts &
+	    (CONTEXT_BIT(CONTEXT_GUEST) | CONTEXT_BIT(CONTEXT_UNKNOWN) | CONTEXTS_WAITING))
+		return error_advise(
+			error_misuse("--context: counts have no guest, unknown or waiting part"),
+			"The modifiers :G and :H count guests and the host apart.");
 	contexts = (contexts ?: CONTEXTS_ALL) & ~(options->no_irq ? CONTEXTS_IRQ : 0);
 	for (int context = 0; context < CONTEXT_COUNT; context++)
 		if (contexts & CONTEXT_BIT(context))

@@ -41,13 +41,29 @@ struct css_set {
 };
 
 #define PF_EXITING 4
+#define PF_KTHREAD 0x200000
 
 struct task_struct {
 	unsigned int __state; // NOLINT: the kernel's name. Zero while the task wants to run.
 	unsigned int flags;
+	unsigned int on_cpu; // Unsigned, so that libbpf may fit the load to this kernel's width.
 	int pid;
+	struct task_struct *group_leader;
 	struct pid *thread_pid;
 	struct css_set *cgroups;
+};
+
+struct task_struct___before_5_14 {
+	long state;
+};
+
+struct bpf_iter_meta {
+	struct seq_file *seq;
+};
+
+struct bpf_iter__task {
+	struct bpf_iter_meta *meta;
+	struct task_struct *task;
 };
 
 struct irqaction {
@@ -55,6 +71,10 @@ struct irqaction {
 };
 
 #pragma clang attribute pop
+
+enum bpf_func_id___5_15 {
+	BPF_FUNC_task_pt_regs___5_15,
+};
 
 enum cgroup_subsys_id {
 	perf_event_cgrp_id,

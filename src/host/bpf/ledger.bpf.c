@@ -98,8 +98,7 @@ __noinline int hand_over(__u32 next)
 
 static __always_inline bool interrupt_forced_out(struct cpu_state *cpu, struct task_struct *task)
 {
-	return bpf_core_field_exists(task->__state) && !BPF_CORE_READ(task, __state) &&
-	       bpf_ktime_get_ns() - cpu->last_exit < PREEMPTION_NS;
+	return wants_to_run(task) && bpf_ktime_get_ns() - cpu->last_exit < PREEMPTION_NS;
 }
 
 // A followed task that leaves the CPU without having been seen to arrive has run unbooked.

@@ -18,11 +18,16 @@ static const _Alignas(8) uint8_t ledger_bytes[] = {
 #include "host/bpf/ledger.bpf.h"
 };
 
+static const _Alignas(8) uint8_t waits_bytes[] = {
+#include "host/bpf/waits.bpf.h"
+};
+
 static const struct {
 	const uint8_t *bytes;
 	size_t size;
 } objects[] = {
 	[PROGRAMS_OF_LEDGER] = { ledger_bytes, sizeof(ledger_bytes) },
+	[PROGRAMS_OF_WAITS] = { waits_bytes, sizeof(waits_bytes) },
 };
 
 struct programs {
@@ -160,6 +165,22 @@ int programs_run(const struct programs *programs, const char *program, uint64_t 
 
 	return bpf_prog_test_run_opts(bpf_program__fd(program_named(programs, program)), &run) ?:
 		       (int)run.retval;
+}
+
+int programs_iterate(const struct programs *programs, const char *program, GByteArray *out)
+{
+	AUTO(closep)
+	int link = bpf_link_create(bpf_program__fd(program_named(programs, program)), 0,
+				   BPF_TRACE_ITER, NULL);
+	AUTO(closep) int fd = link < 0 ? link : bpf_iter_create(link);
+	uint8_t piece[16384];
+	ssize_t size;
+
+	if (fd < 0)
+		return fd;
+	while ((size = TEMP_FAILURE_RETRY(read(fd, piece, sizeof(piece)))) > 0)
+		g_byte_array_append(out, piece, (guint)size);
+	return size ? -errno : 0;
 }
 
 void *programs_map_memory(struct programs *programs, const char *map)

@@ -6,6 +6,7 @@
 
 enum program_set {
 	PROGRAMS_OF_LEDGER,
+	PROGRAMS_OF_WAITS,
 };
 
 struct map_size {
@@ -38,6 +39,9 @@ struct error *programs_attach_all(struct programs *programs,
 				  bool (*is_required)(const char *tracepoint));
 // Runs a program with one argument on a CPU, or for -1 on this one. Returns its result if it can.
 int programs_run(const struct programs *programs, const char *program, uint64_t argument, int cpu);
+
+// Runs an iterator to its end, and appends what it writes. Returns 0 or a negative errno.
+int programs_iterate(const struct programs *programs, const char *program, GByteArray *out);
 
 // The memory of an array that can be mapped; ".bss" holds the variables. NULL if that fails.
 void *programs_map_memory(struct programs *programs, const char *map);

@@ -28,6 +28,7 @@ NEVER_CALLED(int programs_attach(struct programs *programs, const char *program,
 NEVER_CALLED(int programs_attach_kprobe(struct programs *programs, const char *program, const char *function))
 NEVER_CALLED(struct error *programs_attach_all(struct programs *programs, bool (*is_required)(const char *)))
 NEVER_CALLED(int programs_run(const struct programs *programs, const char *program, uint64_t argument, int cpu))
+NEVER_CALLED(int programs_iterate(const struct programs *programs, const char *program, GByteArray *out))
 NEVER_CALLED(void *programs_map_memory(struct programs *programs, const char *map))
 NEVER_CALLED(int programs_map_set(const struct programs *programs, const char *map, const void *key, const void *value))
 NEVER_CALLED(void programs_map_clear(const struct programs *programs, const char *map))

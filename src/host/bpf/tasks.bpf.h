@@ -19,6 +19,13 @@ enum {
 // Keeps the compiler from reasoning about a value in ways that the verifier cannot follow.
 #define OPAQUE(variable) asm volatile("" : "+r"(variable))
 
+static __always_inline bool wants_to_run(struct task_struct *task)
+{
+	if (bpf_core_field_exists(task->__state))
+		return !BPF_CORE_READ(task, __state);
+	return !BPF_CORE_READ((struct task_struct___before_5_14 *)task, state);
+}
+
 // 0 for a task outside that namespace.
 static __always_inline __u32 tid_in_namespace(struct task_struct *task, __u32 pid_namespace)
 {

@@ -1,12 +1,13 @@
 #include "host/process/proc.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/macros.h"
+#include "base/io.h"
 
 static int compare_pids(const void *a, const void *b)
 {
@@ -48,13 +49,62 @@ static char *read_task_file(pid_t tid, const char *name)
 	return text;
 }
 
+// For the small files that are read a thousand times a second.
+static bool read_line(pid_t tid, const char *name, char *line, size_t size)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/%s", tid, name);
+	AUTO(closep) int fd = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t length = fd < 0 ? -1 : read(fd, line, size - 1);
+
+	line[MAX(length, 0)] = '\0';
+	return length > 0;
+}
+
 struct scheduled_time proc_scheduled_time(pid_t tid)
 {
-	g_autofree char *text = read_task_file(tid, "schedstat");
-	char *rest = "";
-	uint64_t running = text ? strtoull(text, &rest, 10) : 0;
+	char line[80], *rest = line;
+	struct scheduled_time time = { 0 };
 
-	return (struct scheduled_time){ running, strtoull(rest, NULL, 10) };
+	read_line(tid, "schedstat", line, sizeof(line));
+	time.running_ns = strtoull(rest, &rest, 10);
+	time.queued_ns = strtoull(rest, &rest, 10);
+	time.turns = strtoull(rest, &rest, 10);
+	return time;
+}
+
+bool proc_blocked_thread(pid_t tid, bool with_function, struct blocked_thread *ret)
+{
+	char line[256];
+	bool is_traceable = read_line(tid, "syscall", line, sizeof(line));
+	char *pc = strrchr(line, ' ');
+
+	*ret = (struct blocked_thread){ 0 };
+	if (is_traceable && !pc) // "running"
+		return false;
+	if (with_function || !is_traceable)
+		read_line(tid, "wchan", ret->function, sizeof(ret->function));
+	if (*ret->function == '0')
+		*ret->function = '\0';
+	if (!is_traceable)
+		return *ret->function;
+	*pc = '\0';
+	ret->pc = strtoull(pc + 1, NULL, 16);
+	ret->sp = strtoull(strrchr(line, ' ') ?: line, NULL, 16);
+	return ret->pc; // One that has ended has none.
+}
+
+GArray *proc_children(pid_t pid, pid_t tid)
+{
+	g_autofree char *name = g_strdup_printf("task/%d/children", tid),
+			*text = read_task_file(pid, name);
+	GArray *children = g_array_new(false, false, sizeof(pid_t));
+	char *rest = text ?: "";
+
+	for (pid_t child; (child = (pid_t)strtol(rest, &rest, 10));)
+		g_array_append_val(children, child);
+	return children;
 }
 
 uint64_t proc_untraced_interrupts(void)
@@ -164,4 +214,17 @@ bool proc_mappings(pid_t tid, void (*visit)(const struct proc_mapping *, void *)
 	free(line);
 	fclose(file);
 	return true;
+}
+
+char *proc_command_line(pid_t pid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/cmdline", pid);
+	char *text;
+	size_t size;
+
+	if (!g_file_get_contents(path, &text, &size, NULL))
+		return g_strdup("");
+	for (size_t i = 0; i < size; i++)
+		text[i] = text[i] ?: ' ';
+	return g_strchomp(text);
 }

@@ -26,6 +26,8 @@ GArray *proc_threads(pid_t pid);
 
 // False if there is no such thread.
 bool proc_task(pid_t tid, struct proc_task *ret);
+// With spaces between its words, as ps shows it; empty if there is none. For g_free().
+char *proc_command_line(pid_t pid);
 
 struct cpu_time {
 	uint64_t user_ns, system_ns;
@@ -36,10 +38,21 @@ bool proc_cpu_time(pid_t pid, pid_t tid, struct cpu_time *ret);
 
 struct scheduled_time {
 	uint64_t running_ns, queued_ns;
+	uint64_t turns; // On a CPU.
 };
 
 // Of one thread, also one that has ended and is not yet reaped. Zeros if the kernel does not say.
 struct scheduled_time proc_scheduled_time(pid_t tid);
+
+struct blocked_thread {
+	uint64_t sp, pc;   // 0 where this user may not trace it.
+	char function[64]; // The kernel's that it waits in, or empty.
+};
+
+// False unless the thread is off the CPU and off the run queue. `with_function` takes longer.
+bool proc_blocked_thread(pid_t tid, bool with_function, struct blocked_thread *ret);
+// Those that this thread has started; empty on a kernel without CONFIG_PROC_CHILDREN.
+GArray *proc_children(pid_t pid, pid_t tid);
 
 // Since boot: the interrupts that no tracepoint shows, which are Hyper-V's and Xen's.
 uint64_t proc_untraced_interrupts(void);

@@ -5,6 +5,7 @@
 #include <mntent.h>
 #include <pwd.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "host/process/proc.h"
@@ -204,21 +205,44 @@ static struct error *resolve_cgroups(const char *list, struct target *target)
 	return NULL;
 }
 
-static void add_matching_cgroups(const char *mount, const char *name, const GRegex *pattern,
-				 GPtrArray *names)
+static void visit_below(const char *mount, const char *name,
+			void (*visit)(const char *, uint64_t, void *), void *context)
 {
 	g_autofree char *path = g_build_filename(mount, name, NULL);
 	g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+	struct stat status;
 
-	if (!folder)
+	if (!folder || stat(path, &status))
 		return;
-	if (g_regex_match(pattern, *name ? name : "/", 0, NULL))
-		g_ptr_array_add(names, g_strdup(*name ? name : "/"));
+	visit(name, status.st_ino, context);
 	for (const char *entry; (entry = g_dir_read_name(folder));) {
 		g_autofree char *child = g_build_filename(name, entry, NULL);
 
-		add_matching_cgroups(mount, child, pattern, names);
+		visit_below(mount, child, visit, context);
 	}
+}
+
+void target_visit_cgroups(void (*visit)(const char *path, uint64_t id, void *context),
+			  void *context)
+{
+	g_autofree char *mount = cgroup_mount();
+
+	if (mount)
+		visit_below(mount, "/", visit, context);
+}
+
+struct cgroup_search {
+	const GRegex *pattern;
+	GPtrArray *names;
+};
+
+static void add_if_matching(const char *path, uint64_t id, void *context)
+{
+	const struct cgroup_search *search = context;
+	const char *name = path[1] ? path + 1 : path;
+
+	if (g_regex_match(search->pattern, name, 0, NULL))
+		g_ptr_array_add(search->names, g_strdup(name));
 }
 
 struct error *target_expand_cgroups(const char *list, char **ret)
@@ -238,7 +262,7 @@ struct error *target_expand_cgroups(const char *list, char **ret)
 		}
 		if (!(pattern = g_regex_new(*word, G_REGEX_RAW, 0, &failure)))
 			return error_from_glib(failure);
-		add_matching_cgroups(mount, "", pattern, names);
+		visit_below(mount, "/", add_if_matching, &(struct cgroup_search){ pattern, names });
 		if (names->len == earlier)
 			return error_advise(error_new("no cgroup matches '%s'", *word),
 					    "the names are those of the directories below %s",

@@ -34,6 +34,10 @@ struct target {
 	bool whole_processes; // False for -t, which names single threads.
 };
 
+// Visits every cgroup, by its path from the root ("/" for that) and the id that samples give.
+void target_visit_cgroups(void (*visit)(const char *path, uint64_t id, void *context),
+			  void *context);
+
 // Replaces each regular expression in a list of cgroups by those that it matches.
 struct error *target_expand_cgroups(const char *list, char **ret);
 

@@ -122,22 +122,59 @@ static void write_constant(struct out *out, const char *name, size_t length, con
 	out_char(out, ']');
 }
 
-static void write_samples(struct out *out, const struct firefox_thread *thread,
-			  const uint32_t *stacks)
+static bool is_wait(const struct view *view, const struct timed_sample *sample)
+{
+	struct view_entry entry;
+
+	view_describe(view, sample->entry, &entry);
+	return context_is_waiting(entry.context);
+}
+
+static void write_milliseconds(struct out *out, bool is_first, uint64_t nanoseconds)
+{
+	out_printf(out, "%s%" PRIu64 ".%06" PRIu64, is_first ? "" : ",",
+		   nanoseconds / NSEC_PER_MSEC, nanoseconds % NSEC_PER_MSEC);
+}
+
+// Samples of unequal worth say what each is worth.
+static void write_weights(struct out *out, const struct view *view,
+			  const struct firefox_thread *thread)
+{
+	struct view_entry first = { 0 };
+
+	if (thread->sample_count)
+		view_describe(view, thread->samples->entry, &first);
+	if (profile_event_has_waits(view->profile, first.event)) {
+		out_text(out, ",\"weightType\":\"tracing-ms\",\"weight\":[");
+		for (size_t i = 0; i < thread->sample_count; i++)
+			write_milliseconds(out, !i, thread->samples[i].period);
+		out_char(out, ']');
+		return;
+	}
+	if (view->profile->options.weight_field)
+		COLUMN(out, "weight", thread->sample_count,
+		       (int64_t)MIN(thread->samples[i].period, INT64_MAX));
+	else
+		out_text(out, ",\"weight\":null");
+	out_text(out, ",\"weightType\":\"samples\"");
+}
+
+static void write_samples(struct out *out, const struct view *view,
+			  const struct firefox_thread *thread, const uint32_t *stacks)
 {
 	begin_table(out, "samples", thread->sample_count);
 	COLUMN(out, "stack", thread->sample_count, stacks[thread->samples[i].entry] - 1);
 	if (thread->periods_are_time)
 		COLUMN(out, "threadCPUDelta", thread->sample_count,
-		       (int64_t)MIN(thread->samples[i].period, INT64_MAX));
+		       is_wait(view, &thread->samples[i]) ?
+			       0 :
+			       (int64_t)MIN(thread->samples[i].period, INT64_MAX));
 	out_text(out, ",\"time\":[");
-	for (size_t i = 0; i < thread->sample_count; i++) {
-		uint64_t time = thread->samples[i].time;
-
-		out_printf(out, "%s%" PRIu64 ".%06" PRIu64, i ? "," : "", time / NSEC_PER_MSEC,
-			   time % NSEC_PER_MSEC);
-	}
-	out_text(out, "],\"weight\":null,\"weightType\":\"samples\"}");
+	for (size_t i = 0; i < thread->sample_count; i++)
+		write_milliseconds(out, !i, thread->samples[i].time);
+	out_char(out, ']');
+	write_weights(out, view, thread);
+	out_char(out, '}');
 }
 
 static void write_stacks(struct out *out, const struct tables *tables)
@@ -243,7 +280,7 @@ void firefox_thread_write(struct out *out, const struct view *view,
 			stacks[entry] = add_stack(&tables, view, entry);
 	}
 	write_description(out, thread);
-	write_samples(out, thread, stacks);
+	write_samples(out, view, thread, stacks);
 	write_stacks(out, &tables);
 	write_frames(out, &tables);
 	write_functions(out, &tables);

@@ -24,6 +24,12 @@ void export_folded(struct out *out, const struct export_request *request)
 	VEC(size_t) path_sizes = { 0 }; // By depth.
 	uint32_t depth = 0;
 
+	bool by_period = request->by_period || request->view->profile->options.weight_field;
+
+	// A count of waits would say nothing of their length.
+	for (size_t i = 0; i < request->view->profile->event_count; i++)
+		by_period |=
+			request->events[i] && profile_event_has_waits(request->view->profile, i);
 	vec_push(&path_sizes, 0);
 	for (uint32_t id = TREE_ROOT;
 	     (id = tree_walk_next(&flames.tree, id, true, &depth)) != TREE_ROOT && !out->errnum;) {
@@ -39,7 +45,7 @@ void export_folded(struct out *out, const struct export_request *request)
 			continue;
 		out_bytes(out, path->str, path->len);
 		out_char(out, ' ');
-		out_decimal(out, request->by_period ? node->self.period : node->self.samples, 0);
+		out_decimal(out, by_period ? node->self.period : node->self.samples, 0);
 		out_char(out, '\n');
 	}
 	vec_free(&path_sizes);

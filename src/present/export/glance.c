@@ -17,6 +17,7 @@ enum {
 	BAR_WIDTH = 12,
 	NUMBERS_WIDTH = 7 + 8 + 2 + BAR_WIDTH + 2,
 	PLACE_WIDTH = 20,
+	STATE_WIDTH = 10,
 };
 
 enum key {
@@ -187,6 +188,123 @@ static void write_event(const struct glance *glance, uint32_t event, size_t most
 	out_char(glance->out, '\n');
 }
 
+enum wall_key {
+	WALL_FUNCTION,
+	WALL_WAIT,
+	WALL_WAKER,
+	WALL_WAKER_SYMBOL,
+};
+
+static struct table *wall_table(const struct view *view, uint32_t event, const char *keys)
+{
+	struct table_options options = { event };
+
+	error_free(sort_order_parse(keys, PROFILE_SAMPLES, &options.order));
+	return table_build(view, &options);
+}
+
+static const char *wall_text(const struct table *table, size_t row, enum wall_key key)
+{
+	return table_value(table, &table->rows.items[row], key).text;
+}
+
+// Whoever ended the most of the row's waits; `details` splits the rows by that.
+static char *main_waker(const struct table *table, size_t row, const struct table *details)
+{
+	for (size_t i = 0; i < details->rows.count; i++) {
+		const char *waker = wall_text(details, i, WALL_WAKER);
+		const char *function = wall_text(details, i, WALL_WAKER_SYMBOL);
+
+		if (wall_text(details, i, WALL_FUNCTION) != wall_text(table, row, WALL_FUNCTION) ||
+		    wall_text(details, i, WALL_WAIT) != wall_text(table, row, WALL_WAIT))
+			continue;
+		return g_strdup(*function != '-' ? function : *waker != '-' ? waker : "");
+	}
+	return g_strdup("");
+}
+
+static void write_wall_rows(const struct glance *glance, const struct view *view, uint32_t event)
+{
+	AUTO(table_destroyp) struct table *table = wall_table(view, event, "user_symbol,wait");
+	AUTO(table_destroyp)
+	struct table *details = wall_table(view, event, "user_symbol,wait,waker,waker_symbol");
+	size_t count = MIN(MOST_ROWS, table->rows.count);
+	int room = MAX(glance->width - NUMBERS_WIDTH - STATE_WIDTH - 1, 2 * PLACE_WIDTH),
+	    name_width = 8;
+	struct out *out = glance->out;
+
+	for (size_t i = 0; i < count; i++)
+		name_width = MAX(name_width, text_width(wall_text(table, i, WALL_FUNCTION)));
+	name_width = MIN(name_width, room / 2);
+	g_autofree char *titles =
+		g_strdup_printf("%7s%9s  %*s  %-*s%-*s  Woken by", "Share", "Seconds", BAR_WIDTH,
+				"", STATE_WIDTH, "State", name_width, "Function");
+
+	write_styled(glance, FAINT, titles);
+	for (size_t i = 0; i < count; i++) {
+		const struct row *row = &table->rows.items[i];
+		g_autofree char *name = text_fit(wall_text(table, i, WALL_FUNCTION), name_width);
+		g_autofree char *waker = main_waker(table, i, details);
+		g_autofree char *fitted_waker = text_fit(waker, room - name_width - 2);
+		struct view_entry entry;
+
+		view_entry(view, row->entry, &entry);
+		out_printf(out, "\n%7s%9.3f  ",
+			   share_text(row->self.period, table->total.period).text,
+			   (double)row->self.period / NSEC_PER_SEC);
+		write_bar(glance, percent_of(row->self.period, table->total.period),
+			  context_is_waiting(entry.context) ? entry.context : CONTEXT_USER);
+		out_printf(out, "  %-*s", STATE_WIDTH,
+			   entry.context == CONTEXT_BLOCKED  ? wall_text(table, i, WALL_WAIT) :
+			   entry.context == CONTEXT_RUNNABLE ? "runnable" :
+							       "running");
+		out_padded(out, name, *waker ? -name_width - 2 : 0);
+		write_styled(glance, FAINT, fitted_waker);
+	}
+	out_text(out, "\n\n");
+}
+
+static void write_idle_threads(const struct glance *glance, uint32_t event)
+{
+	const struct view *view = glance->view;
+	AUTO(table_destroyp) struct table *table = wall_table(view, event, "user_symbol,wait,tid");
+	unsigned int count = g_hash_table_size(view->idle_threads);
+
+	for (size_t i = 0; count && i < table->rows.count; i++) {
+		uint64_t tid = table_value(table, &table->rows.items[i], 2).number;
+
+		if (!g_hash_table_contains(view->idle_threads, GINT_TO_POINTER(tid)))
+			continue;
+		write_paragraph(
+			glance,
+			g_strdup_printf(
+				"Not in the table: %u idle thread%s, for %.3f s, as in %s (%s)",
+				count, count == 1 ? "" : "s",
+				(double)view->events[event].of_idle_threads.period / NSEC_PER_SEC,
+				wall_text(table, i, WALL_FUNCTION),
+				wall_text(table, i, WALL_WAIT)));
+		return;
+	}
+}
+
+// A row is a function of the program in one state, since a wait's leaf is always the kernel.
+static void write_waits(const struct glance *glance, uint32_t event)
+{
+	struct view_filter filter = glance->view->filter;
+
+	filter.exclude_idle = true;
+	AUTO(view_destroyp) struct view *busy = view_create(glance->view->profile, &filter);
+	g_autofree char *contexts = contexts_line(busy, event);
+
+	write_paragraph(glance,
+			g_strdup_printf("%s: %.3f s over all threads; %s",
+					busy->profile->events[event].name,
+					(double)busy->events[event].kept.period / NSEC_PER_SEC,
+					contexts ?: "all idle"));
+	write_wall_rows(glance, busy, event);
+	write_idle_threads(glance, event);
+}
+
 void glance_write(struct out *out, const struct view *view, int width, bool color)
 {
 	const struct glance glance = { out, view, width, color };
@@ -198,12 +316,14 @@ void glance_write(struct out *out, const struct view *view, int width, bool colo
 		events += view->events[event].kept.samples > 0;
 	out_char(out, '\n');
 	for (uint32_t event = 0; event < profile->event_count; event++) {
-		if (view->events[event].kept.samples)
+		if (view->events[event].kept.samples && profile_event_has_waits(profile, event))
+			write_waits(&glance, event);
+		else if (view->events[event].kept.samples)
 			write_event(&glance, event, MAX(MOST_ROWS / MAX(events, 1), FEWEST_ROWS));
 	}
 	if (why_empty)
 		write_paragraph(&glance, why_empty);
-	else
+	else if (!profile->options.wall)
 		write_hottest_stack(&glance, view_main_event(view));
 	for (size_t i = 0; i < profile->counter_count; i++)
 		write_paragraph(&glance, counter_line(profile, &profile->counters[i]));

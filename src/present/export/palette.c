@@ -10,5 +10,7 @@ const struct tint context_tints[CONTEXT_COUNT + 1] = {
 	[CONTEXT_IDLE] = { 205, 18, "lightblue", "36" },
 	[CONTEXT_GUEST] = { 168, 52, "lightgreen", "32" },
 	[CONTEXT_UNKNOWN] = { 36, 16, "grey", "39" },
+	[CONTEXT_BLOCKED] = { 186, 62, "darkgray", "36" },
+	[CONTEXT_RUNNABLE] = { 128, 52, "brown", "32" },
 	[CONTEXT_COUNT] = { 222, 10, "grey", "39" },
 };

@@ -2,8 +2,8 @@
 // start, and an index of -1 stands for none.
 
 /**
- * @typedef {{name: string, hue: number, saturation: number}} Context
- * @typedef {{id: number, name: string, isTime: boolean}} SampledEvent
+ * @typedef {{name: string, hue: number, saturation: number, isWait: boolean}} Context
+ * @typedef {{id: number, name: string, isTime: boolean, hasWaits: boolean}} SampledEvent
  * @typedef {[start: number, end: number, rate: number]} Interval
  * @typedef {{name: string, unit: string, isLevel: boolean, intervals: Interval[]}} Counter
  */

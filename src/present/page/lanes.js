@@ -1,5 +1,5 @@
 // Groups tracks into the timeline's lanes, and counts each lane's samples along the time axis.
-import { samplesIn } from "./tally.js";
+import { samplesReaching, waitWithin } from "./tally.js";
 import { grouped } from "./words.js";
 
 /** @typedef {import("./data.js").Profile} Profile */
@@ -80,14 +80,23 @@ export function sliceLanes(profile, lanes, range, slices) {
   const laneOfTrack = new Int32Array(profile.tracks.length).fill(-1);
   lanes.forEach((lane, index) => lane.tracks.forEach((track) => (laneOfTrack[track] = index)));
 
-  const [first, end] = samplesIn(profile, range);
+  const [first, end, last] = samplesReaching(profile, range);
   const scale = slices / (range.to - range.from);
-  for (let i = first; i < end; i++) {
+  for (let i = first; i < last; i++) {
     if (laneOfTrack[tracks[i]] < 0) continue;
+    const sum = sums[laneOfTrack[tracks[i]]];
+    if (profile.contexts[contexts[i]].isWait) {
+      const start = Math.max(0, Math.floor((times[i] - periods[i] / 1000 - range.from) * scale));
+      for (let slice = start; slice < Math.min(slices, (times[i] - range.from) * scale); slice++) {
+        const from = range.from + slice / scale;
+        sum[slice * stride + contexts[i]] += waitWithin(profile, i, { from, to: from + 1 / scale });
+      }
+      continue;
+    }
+    if (i >= end) continue;
     // Sharing a sample between the two nearest slices keeps a steady rate from looking striped.
     const at = Math.max(0, Math.min(slices - 1, (times[i] - range.from) * scale - 0.5));
     const slice = Math.floor(at);
-    const sum = sums[laneOfTrack[tracks[i]]];
     sum[slice * stride + contexts[i]] += periods[i] * (1 - (at - slice));
     if (at > slice) sum[(slice + 1) * stride + contexts[i]] += periods[i] * (at - slice);
   }

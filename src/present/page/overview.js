@@ -27,7 +27,8 @@ export function showHeading({ title, machine, quality, events, whyEmpty }) {
  */
 export function showFigures(profile, { event, range }, tally) {
   byId("samples").textContent = grouped(tally.counts[0]);
-  byId("total-name").textContent = event.isTime ? "CPU time" : "Events";
+  const kindOfTime = event.hasWaits ? "Thread time" : "CPU time";
+  byId("total-name").textContent = event.isTime ? kindOfTime : "Events";
   byId("total").textContent = periodText(event, tally.periods[0]);
   byId("duration").textContent = timeSpan(range ? range.to - range.from : profile.duration);
 }

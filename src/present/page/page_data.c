@@ -54,10 +54,11 @@ static json_t *describe_contexts(void)
 	json_t *contexts = json_array();
 
 	for (int i = 0; i <= CONTEXT_COUNT; i++)
-		json_array_append_new(contexts, json_pack("{ss si si}", "name",
-							  i < CONTEXT_COUNT ? context_name(i) : "",
-							  "hue", context_tints[i].hue, "saturation",
-							  context_tints[i].saturation));
+		json_array_append_new(contexts,
+				      json_pack("{sb ss si si}", "isWait", context_is_waiting(i),
+						"name", i < CONTEXT_COUNT ? context_name(i) : "",
+						"hue", context_tints[i].hue, "saturation",
+						context_tints[i].saturation));
 	return contexts;
 }
 
@@ -70,9 +71,11 @@ static json_t *describe_events(const struct export_request *request)
 		const struct profile_event *event = &view->profile->events[id];
 
 		if (request->events[id] && view->events[id].kept.samples)
-			json_array_append_new(events, json_pack("{si ss sb}", "id", (int)id, "name",
-								event->name, "isTime",
-								event_counts_time(event->attr)));
+			json_array_append_new(events,
+					      json_pack("{si sb ss sb}", "id", (int)id, "hasWaits",
+							profile_event_has_waits(view->profile, id),
+							"name", event->name, "isTime",
+							event_counts_time(event->attr)));
 	}
 	return events;
 }

@@ -36,7 +36,7 @@
  * @param {Profile} profile
  * @param {TimeRange} range
  */
-export function samplesIn({ samples: { times } }, { from, to }) {
+function samplesIn({ samples: { times } }, { from, to }) {
   return [from, Math.floor(to) + 1].map((time) => {
     let low = 0;
     for (let high = times.length; low < high;) {
@@ -49,13 +49,38 @@ export function samplesIn({ samples: { times } }, { from, to }) {
 }
 
 /**
+ * The samples that can reach into a range: a wait's time is its end, which may lie far beyond.
+ * @param {Profile} profile
+ * @param {TimeRange} range
+ * @returns {number[]} The first, the end of those within it, and the end of those to look at.
+ */
+export function samplesReaching(profile, range) {
+  const [first, end] = samplesIn(profile, range);
+  const hasWaits = profile.events.some((event) => event.hasWaits);
+  return [first, end, hasWaits ? profile.samples.times.length : end];
+}
+
+/**
+ * How much of a wait lies within a range, in nanoseconds.
+ * @param {Profile} profile
+ * @param {number} sample
+ * @param {TimeRange} range
+ */
+export function waitWithin({ samples: { times, periods } }, sample, { from, to }) {
+  const before = from > 0 ? Math.max(0, periods[sample] - (times[sample] - from) * 1000) : 0;
+  return Math.max(0, periods[sample] - before - Math.max(0, times[sample] - to) * 1000);
+}
+
+/**
  * @param {Profile} profile
  * @param {Filter} filter
  * @returns {Tally}
  */
 export function tallyOf(profile, { event, range, lane, hiddenContexts }) {
   const { tracks, nodes, periods: samplePeriods, contexts } = profile.samples;
-  const [first, end] = samplesIn(profile, range || { from: 0, to: Infinity });
+  const span = range || { from: 0, to: Infinity };
+  const [first, end, last] = samplesReaching(profile, span);
+  const waits = Uint8Array.from(profile.contexts, (context) => Number(context.isWait));
   const wanted = Uint8Array.from(profile.tracks, (track) => Number(track.event === event.id));
   if (lane) wanted.fill(0);
   for (const track of lane ? lane.tracks : []) wanted[track] = 1;
@@ -64,12 +89,14 @@ export function tallyOf(profile, { event, range, lane, hiddenContexts }) {
   const selfCounts = new Uint32Array(profile.nodeCount);
   const contextPeriods = new Float64Array(profile.contexts.length);
   const trackPeriods = new Float64Array(profile.tracks.length);
-  for (let i = first; i < end; i++) {
-    trackPeriods[tracks[i]] += samplePeriods[i];
+  for (let i = first; i < last; i++) {
+    const period = waits[contexts[i]] ? waitWithin(profile, i, span) : samplePeriods[i];
+    if (i >= end && !(waits[contexts[i]] && period)) continue;
+    trackPeriods[tracks[i]] += period;
     if (!wanted[tracks[i]]) continue;
-    contextPeriods[contexts[i]] += samplePeriods[i];
+    contextPeriods[contexts[i]] += period;
     if ((hiddenContexts >> contexts[i]) & 1) continue;
-    selfPeriods[nodes[i]] += samplePeriods[i];
+    selfPeriods[nodes[i]] += period;
     selfCounts[nodes[i]]++;
   }
 

@@ -12,6 +12,7 @@ static const char *const kind_titles[KIND_COUNT] = {
 	[KIND_SET] = "Named set",
 	[KIND_VENDOR] = "Vendor event",
 	[KIND_TRACEPOINT] = "Tracepoint event",
+	[KIND_USDT] = "USDT probe",
 };
 
 static void print_entry(const struct catalog_entry *entry, bool describe, FILE *out)

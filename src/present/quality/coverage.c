@@ -7,8 +7,12 @@
 #define NOTABLE_WAITING 50.0
 
 // The CPU time that a clock's samples stand for, with those that were lost or left out.
-static uint64_t clock_covers(const struct event_quality *quality)
+static uint64_t clock_covers(const struct findings *findings)
 {
+	const struct event_quality *quality = &findings->clock->quality;
+
+	if (findings->profile->options.wall) // Its quality is also that of the waits.
+		return findings->clock->own_period + quality->throttled_ns;
 	double period = quality->samples ? (double)quality->period / (double)quality->samples : 0;
 
 	return (uint64_t)MIN(period * (double)(quality->taken + quality->lost), 1e19) +
@@ -43,7 +47,7 @@ static void find_unsampled_cpu_time(struct findings *findings)
 				      "leave out :u");
 	if (!findings->clock || findings->clock->attr->exclude_user || visible < LEAST_TELLING_NS)
 		return;
-	uint64_t missed = visible - MIN(visible, clock_covers(&findings->clock->quality));
+	uint64_t missed = visible - MIN(visible, clock_covers(findings));
 
 	if (percent_of(missed, on_cpu) >= NOTABLE_UNCOVERED && missed >= LEAST_TELLING_NS)
 		findings_add(
@@ -58,18 +62,16 @@ static void find_waiting(struct findings *findings)
 {
 	const struct note_run *run = &findings->notes->run;
 	// The samples also hold children that no account of ours has: new ones, and unreaped ones.
-	uint64_t on_cpu = MAX(run->user_ns + run->system_ns,
-			      findings->clock ? clock_covers(&findings->clock->quality) : 0);
+	uint64_t on_cpu =
+		MAX(run->user_ns + run->system_ns, findings->clock ? clock_covers(findings) : 0);
 	uint64_t waited = run->wall_ns - MIN(run->wall_ns, on_cpu);
 
 	if (percent_of(waited, run->wall_ns) >= NOTABLE_WAITING && waited >= LEAST_TELLING_NS)
 		findings_add(
 			findings, FINDING_DOUBT, percent_of(waited, run->wall_ns),
-			"samples miss %s of the wall time (%.3g s asleep or queued for a CPU; %s)",
-			share_text(waited, run->wall_ns).text, seconds(waited),
-			findings->notes->settings.flags & NOTE_USER_LEVEL_ONLY ?
-				"--switch-events records when" :
-				"see where with -g -e sched:sched_switch");
+			"samples miss %s of the wall time (%.3g s asleep or queued for a CPU; see "
+			"where with profile --wall)",
+			share_text(waited, run->wall_ns).text, seconds(waited));
 }
 
 static void find_descendants(struct findings *findings)
@@ -116,5 +118,6 @@ void check_coverage(struct findings *findings)
 	if (!run->has_cpu_times && !run->user_ns && !run->system_ns)
 		return;
 	find_unsampled_cpu_time(findings);
-	find_waiting(findings);
+	if (!recording_has_waits(findings->profile->recording))
+		find_waiting(findings);
 }

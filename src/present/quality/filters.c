@@ -42,4 +42,7 @@ static void find_removals(struct findings *findings)
 void check_filters(struct findings *findings)
 {
 	find_removals(findings);
+	findings_add_share(findings, FINDING_DOUBT, QUALITY_SUM(findings, without_weight),
+			   findings->samples, "weigh nothing",
+			   "their field is negative, or as large as an address");
 }

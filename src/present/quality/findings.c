@@ -38,7 +38,8 @@ static const struct profile_event *clock_of(const struct profile *profile)
 	for (size_t i = 0; i < profile->event_count; i++) {
 		const struct perf_event_attr *attr = profile->events[i].attr;
 
-		if (event_counts_time(attr) && profile->options.mode == PROFILE_SAMPLES)
+		if (event_counts_time(attr) && !event_samples_waits(attr) &&
+		    profile->options.mode == PROFILE_SAMPLES)
 			return &profile->events[i];
 	}
 	return NULL;
@@ -67,6 +68,7 @@ static struct findings run_checks(const struct view *view, bool with_notices)
 		findings_add(&findings, FINDING_LOSS, 100, "incomplete (%s)", recording->damage);
 	check_losses(&findings);
 	check_coverage(&findings);
+	check_waits(&findings);
 	check_stacks(&findings);
 	check_names(&findings);
 	check_contexts(&findings);

@@ -59,6 +59,7 @@ static inline double seconds(uint64_t nanoseconds)
 
 void check_losses(struct findings *findings);
 void check_coverage(struct findings *findings);
+void check_waits(struct findings *findings);
 void check_stacks(struct findings *findings);
 void check_names(struct findings *findings);
 void check_contexts(struct findings *findings);

@@ -9,7 +9,7 @@
 void describe_header(struct out *out, const struct recording *recording, bool full);
 
 struct event_list_options {
-	bool rate, attribute;
+	bool rate, attribute, fields;
 	bool groups; // A group is one line: "{cycles,instructions}".
 };
 

@@ -72,7 +72,8 @@ static void add_key(json_t *object, const struct profile *profile, const struct 
 		json_object_set_new(object, member, json_string(value.text));
 		value.text = plain;
 	}
-	if (key->style == STYLE_NUMBER || key->style == STYLE_CPU || key->style == STYLE_THREAD) {
+	if (key->style == STYLE_NUMBER || key->style == STYLE_CPU || key->style == STYLE_THREAD ||
+	    (key->style == STYLE_FIELD && !value.text)) {
 		json_object_set_new(object, key->name, json_integer((json_int_t)value.number));
 	} else {
 		g_autofree char *text = key_value_text(key, value);

@@ -11,7 +11,8 @@ void marked_stack_read(struct marked_stack *stack, const struct view *view,
 	view_stack(view, entry->id, &stack->frames);
 	vec_extend_to(&stack->contexts, stack->frames.count);
 	memset(stack->contexts.items, entry->context, stack->frames.count);
-	if (entry->context == CONTEXT_USER || entry->context == CONTEXT_GUEST)
+	if (entry->context == CONTEXT_USER || entry->context == CONTEXT_GUEST ||
+	    context_is_waiting(entry->context))
 		return;
 	if (context_is_irq(entry->context)) {
 		uint32_t execution = profile->entries.items[entry->id].execution;

@@ -27,13 +27,43 @@ static uint32_t add_to_track(struct timeline *timeline, const struct view *view,
 	return id;
 }
 
-static void set_span(struct timeline *timeline, const struct profile *profile)
+static bool is_wait(const struct profile *profile, uint32_t entry)
+{
+	return context_is_waiting(
+		profile->executions.items[profile->entries.items[entry].execution].context);
+}
+
+// Within the selected times, as its period is.
+static uint64_t end_of_wait(const struct profile *profile, const struct profile_sample *sample)
+{
+	struct perf_sample decoded;
+	uint64_t last = 0;
+
+	sample_decode(&recording_event_of(profile->recording, sample->record)->attr, sample->record,
+		      &decoded);
+	vec_for_each(span, &profile->options.selection.times)
+		last = MAX(last, span->last);
+	return MIN(sample_wait_end(&decoded), last ?: UINT64_MAX);
+}
+
+static int by_time(const void *left, const void *right)
+{
+	const struct timed_sample *a = left, *b = right;
+
+	return COMPARE(a->time, b->time)	   ?:
+		       COMPARE(a->entry, b->entry) ?:
+						     COMPARE(a->period, b->period);
+}
+
+static void set_span(struct timeline *timeline, const struct profile *profile, bool has_waits)
 {
 	uint64_t first = UINT64_MAX, last = 0;
 
 	vec_for_each(sample, &timeline->samples) {
+		uint64_t length = has_waits && is_wait(profile, sample->entry) ? sample->period : 0;
+
 		if (sample->time)
-			first = MIN(first, sample->time);
+			first = MIN(first, sample->time - MIN(sample->time, length));
 		last = MAX(last, sample->time);
 	}
 	for (size_t i = 0; i < profile->counter_count; i++) {
@@ -52,6 +82,7 @@ struct timeline timeline_build(const struct view *view, const bool *events)
 {
 	const struct profile *profile = view->profile;
 	struct timeline timeline = { 0 };
+	bool has_waits = recording_has_waits(profile->recording);
 	// Apart from the entries, which are too large to stay in the cache.
 	g_autofree struct placed {
 		uint32_t track;
@@ -79,8 +110,12 @@ struct timeline timeline_build(const struct view *view, const bool *events)
 			timeline.actors.items[thread].name = place.comm;
 		vec_push(&timeline.samples, (struct timed_sample){ sample->time, sample->period,
 								   sample->entry, place.track });
+		if (has_waits && is_wait(profile, sample->entry))
+			vec_last(&timeline.samples)->time = end_of_wait(profile, sample);
 	}
-	set_span(&timeline, profile);
+	if (has_waits)
+		vec_sort(&timeline.samples, by_time);
+	set_span(&timeline, profile, has_waits);
 	return timeline;
 }
 

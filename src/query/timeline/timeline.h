@@ -26,7 +26,7 @@ struct track {
 };
 
 struct timed_sample {
-	uint64_t time; // Since the timeline's start.
+	uint64_t time; // Since the timeline's start. A wait's is its end.
 	uint64_t period;
 	uint32_t entry, track;
 };

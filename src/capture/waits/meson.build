@@ -1,0 +1,1 @@
+sources += files('poller.c', 'snapshot.c', 'source.c')

@@ -1,0 +1,206 @@
+#include "capture/waits/source.h"
+
+#include "base/io.h"
+#include "capture/state.h"
+#include "capture/waits/poller.h"
+#include "capture/waits/snapshot.h"
+#include "host/bpf/waits.h"
+#include "host/process/proc.h"
+
+enum {
+	// Each report costs about what a sample does, and a blocked wait takes two.
+	SAMPLES_PER_REPORT = 8
+};
+
+struct wait_source {
+	struct capture *capture;
+	size_t event;
+	VEC(struct target_thread) threads;
+	struct wait_timer *timer; // Or else the poller is used.
+	struct poller *poller;
+	bool is_on, has_warned;
+
+	pthread_mutex_t lock;
+	GQueue ready; // struct queued_record, oldest first.
+};
+
+static struct error *open_timer(struct wait_source *source)
+{
+	const struct capture *capture = source->capture;
+	const struct plan_request *request = &capture->options.request;
+	const GArray *cgroups = capture->cgroup_fds;
+	g_autofree pid_t *tids = g_new(pid_t, source->threads.count + 1);
+	uint64_t frequency = MIN(request->frequency ?: PLAN_DEFAULT_FREQUENCY,
+				 capture->machine->max_sample_rate);
+
+	if (cgroups->len > 1)
+		return error_new("BPF follows only one cgroup");
+	for (size_t i = 0; i < source->threads.count; i++)
+		tids[i] = source->threads.items[i].tid;
+	const struct wait_timer_options options = {
+		.scope = request->scope != SCOPE_CPUS ? FOLLOW_TASKS :
+			 cgroups->len		      ? FOLLOW_CGROUP :
+							FOLLOW_ALL,
+		.cgroup_fd = cgroups->len ? g_array_index(cgroups, int, 0) : -1,
+		.inherit = !request->no_inherit && request->scope != SCOPE_CPUS,
+		.cpu_count = capture->machine->possible_cpus,
+		.threads = tids,
+		.thread_count = source->threads.count,
+		.from_exec = request->scope == SCOPE_WORKLOAD,
+		.reports_a_second = frequency * cpu_list_count(&capture->cpus) / SAMPLES_PER_REPORT,
+	};
+	struct error *err = wait_timer_open(&options, &source->timer);
+
+	for (size_t i = 0; !err && i < capture->opened->count; i++) {
+		const struct descriptor *descriptor = &capture->opened->descriptors[i];
+
+		if (descriptor->event == source->event)
+			err = wait_timer_set_output(source->timer, descriptor->cpu, descriptor->fd);
+	}
+	return err;
+}
+
+struct error *wait_source_open(struct capture *capture, struct wait_source **ret)
+{
+	struct wait_source *source = *ret = g_new(struct wait_source, 1);
+	pid_t command =
+		capture->plan->scope == SCOPE_WORKLOAD ? workload_pid(capture->workload) : 0;
+
+	*source = (struct wait_source){ capture, .lock = PTHREAD_MUTEX_INITIALIZER };
+	while (!capture->plan->events[source->event].waits)
+		source->event++;
+	for (size_t i = 0; i < capture->target.thread_count; i++)
+		vec_push(&source->threads, capture->target.threads[i]);
+	if (command)
+		vec_push(&source->threads, (struct target_thread){ command, command });
+	return capture->options.request.waits == WAITS_TIMED ? open_timer(source) : NULL;
+}
+
+static void free_queued(void *item)
+{
+	g_free((void *)((struct queued_record *)item)->record);
+	g_free(item);
+}
+
+void wait_source_close(struct wait_source *source)
+{
+	if (!source)
+		return;
+	poller_stop(source->poller);
+	wait_timer_close(source->timer);
+	g_queue_clear_full(&source->ready, free_queued);
+	vec_free(&source->threads);
+	g_free(source);
+}
+
+static void deliver(void *context, uint64_t time, struct perf_event_header *record)
+{
+	struct wait_source *source = context;
+	struct queued_record item = { time, source->event, record };
+
+	pthread_mutex_lock(&source->lock);
+	GList *earlier = source->ready.tail;
+
+	while (earlier && ((struct queued_record *)earlier->data)->time > time)
+		earlier = earlier->prev;
+	g_queue_insert_after(&source->ready, earlier, g_memdup2(&item, sizeof(item)));
+	pthread_mutex_unlock(&source->lock);
+}
+
+bool wait_source_next(struct wait_source *source, uint64_t until, struct queued_record *ret)
+{
+	pthread_mutex_lock(&source->lock);
+	const struct queued_record *first = g_queue_peek_head(&source->ready);
+	g_autofree struct queued_record *taken =
+		first && first->time <= until ? g_queue_pop_head(&source->ready) : NULL;
+
+	pthread_mutex_unlock(&source->lock);
+	if (taken)
+		*ret = *taken;
+	return taken;
+}
+
+static void deliver_open_wait(struct wait_source *source, const struct open_wait *wait,
+			      uint64_t now)
+{
+	struct blocked_thread blocked = { 0 };
+
+	if (!wait->has_registers)
+		proc_blocked_thread((pid_t)wait->tid, false, &blocked);
+	const struct snapshot snapshot = {
+		.pid = (int32_t)wait->pid,
+		.tid = (int32_t)wait->tid,
+		.time = now,
+		.report = { .blocked_ns = wait->is_runnable ? 0 : wait->length_ns,
+			    .runnable_ns = wait->is_runnable ? wait->length_ns : 0 },
+		.kernel_frames = (const uint64_t *)wait->frames,
+		.kernel_frame_count = wait->frame_count,
+		.saved_registers = wait->has_registers ? (const uint64_t *)wait->registers : NULL,
+		.sp = blocked.sp,
+		.pc = blocked.pc,
+	};
+
+	deliver(source, now,
+		snapshot_take(&source->capture->ring_layout->events[source->event], &snapshot));
+}
+
+struct error *wait_source_report_open(struct wait_source *source, uint64_t shortest_ns)
+{
+	g_autoptr(GByteArray) waits = g_byte_array_new();
+	uint64_t now = sample_clock_now(&source->capture->clock);
+	struct error *err =
+		source->timer && source->is_on ?
+			wait_timer_pass(source->timer, PASS_REPORT, shortest_ns, waits) :
+			NULL;
+
+	for (size_t i = 0; i < waits->len / sizeof(struct open_wait); i++)
+		deliver_open_wait(source, (const struct open_wait *)(void *)waits->data + i, now);
+	return err;
+}
+
+static struct error *start_poller(struct wait_source *source)
+{
+	struct capture *capture = source->capture;
+
+	return poller_start(&(struct poller_options){ &capture->ring_layout->events[source->event],
+						      &capture->clock, source->threads.items,
+						      source->threads.count,
+						      !capture->options.request.no_inherit, deliver,
+						      source },
+			    &source->poller);
+}
+
+struct error *wait_source_switch(struct wait_source *source, bool on)
+{
+	struct error *err = NULL;
+
+	if (source->is_on == on)
+		return NULL;
+	if (on)
+		err = source->timer ? wait_timer_pass(source->timer, PASS_RESTART, 0, NULL) :
+				      start_poller(source);
+	else
+		err = wait_source_report_open(source, 0);
+	if (!on && poller_stop(TAKE(source->poller)) && !source->has_warned) {
+		source->has_warned = true;
+		capture_notice(
+			source->capture,
+			"some waits have no stack, as this user may not trace their threads; "
+			"run the program as the command, or see kernel.yama.ptrace_scope");
+	}
+	source->is_on = on;
+	return err;
+}
+
+void wait_source_attend(struct wait_source *source)
+{
+	if (!source->timer)
+		return;
+	wait_timer_adjust_period(source->timer);
+	if (wait_timer_tasks_missed(source->timer) && !source->has_warned) {
+		source->has_warned = true;
+		capture_notice(
+			source->capture,
+			"over 32,768 threads were alive at once, and the waits of the rest are missing");
+	}
+}

@@ -1,0 +1,23 @@
+// Where the reports of waits come from. Those that BPF programs send come through the rings; the
+// rest, of waits that have not ended and of all where there is no BPF, come from here.
+#pragma once
+
+#include "base/error.h"
+#include "capture/queue.h"
+
+struct capture;
+struct wait_source;
+
+// The capture's events must be open. Close `ret` whatever the result.
+struct error *wait_source_open(struct capture *capture, struct wait_source **ret);
+void wait_source_close(struct wait_source *source); // Accepts NULL.
+
+// Switching off reports the waits that have not ended. It starts off.
+struct error *wait_source_switch(struct wait_source *source, bool on);
+// Reports those of at least this length so far, and times them anew.
+struct error *wait_source_report_open(struct wait_source *source, uint64_t shortest_ns);
+// Call it a few times a second.
+void wait_source_attend(struct wait_source *source);
+
+// The oldest report up to that time. The caller frees its record.
+bool wait_source_next(struct wait_source *source, uint64_t until, struct queued_record *ret);

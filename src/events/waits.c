@@ -1,0 +1,51 @@
+// The event under which waits are recorded. It never overflows: BPF programs write to it, or the
+// recorder makes its samples up.
+#include "events/planner.h"
+#include "events/refusal.h"
+
+static struct draft *draft_of_waits(const struct planner *planner)
+{
+	const struct plan_request *request = planner->request;
+	struct draft *draft = draft_new(planner->machine, NULL, "offcpu-time");
+	struct perf_event_attr *attr = &draft->event.attr;
+
+	draft->event.waits = request->waits;
+	draft->event.unwind = draft->event.registers_are_internal = true;
+	attr->config = PERF_COUNT_SW_BPF_OUTPUT;
+	attr->sample_period = 1;
+	attr->sample_type = SAMPLE_IDENTITY | PERF_SAMPLE_PERIOD | PERF_SAMPLE_RAW |
+			    PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER |
+			    (request->cgroups ? PERF_SAMPLE_CGROUP : 0);
+	attr->sample_regs_user = request->unwind_registers;
+	attr->sample_stack_user =
+		((request->call_graph.stack_size ?: request->default_stack_size) + 7) & ~7U;
+	attr->exclude_kernel = attr->exclude_hv = attr->exclude_callchain_kernel =
+		request->waits == WAITS_POLLED;
+	draft_add_reason(
+		draft, "%s",
+		request->waits == WAITS_TIMED ?
+			"BPF programs time every wait, and sample them by their length" :
+			"without BPF, the recorder looks at each thread in /proc about every millisecond");
+	return draft;
+}
+
+struct error *plan_waits(struct planner *planner)
+{
+	const struct plan_request *request = planner->request;
+	guint sampled = 0;
+
+	if (!request->waits)
+		return NULL;
+	if (request->waits == WAITS_POLLED && request->scope == SCOPE_CPUS)
+		return error_advise(error_new("the waits of whole CPUs or cgroups need BPF"),
+				    "run as root, or name a command or -p");
+	if (planner->plan->clock == PLAN_PERF_CLOCK || !request->unwind_registers)
+		return error_advise(
+			error_new(
+				"waits need a clock that the recorder can read, on x86-64 or arm64"),
+			"add -k monotonic");
+	DRAFTS_FOR_EACH(draft, planner->drafts)
+		sampled += draft->event.role == EVENT_SAMPLED;
+	g_ptr_array_insert(planner->drafts, (int)sampled, draft_of_waits(planner));
+	return NULL;
+}

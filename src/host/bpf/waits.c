@@ -1,0 +1,118 @@
+#include "host/bpf/waits.h"
+
+#include <errno.h>
+
+#include "base/io.h"
+#include "host/bpf/programs.h"
+
+#define SHORTEST_PERIOD (500 * NSEC_PER_USEC)
+#define LONGEST_PERIOD NSEC_PER_SEC
+#define ADJUSTING_INTERVAL (40 * NSEC_PER_MSEC)
+
+enum {
+	MOST_THREADS = 32768,
+#ifdef __x86_64__
+	REGISTER_WORDS = 21,
+#else
+	REGISTER_WORDS = WAITS_REGISTER_WORDS,
+#endif
+};
+
+struct wait_timer {
+	struct programs *programs;
+	volatile struct waits_variables *variables;
+	uint64_t reports_a_second;
+	uint64_t adjusted_at, reports_then;
+};
+
+DEFINE_CLEANUP(struct wait_timer, wait_timer_close)
+
+static bool is_always_required(const char *tracepoint)
+{
+	return true;
+}
+
+static struct error *attach(struct programs *programs)
+{
+	if (programs_attach(programs, "on_arrival", "sched_exit_tp") &&
+	    programs_attach_kprobe(programs, "on_switch_finished", "finish_task_switch.isra.0") &&
+	    programs_attach_kprobe(programs, "on_switch_finished", "finish_task_switch"))
+		return error_new(
+			"the kernel has neither kprobes nor the tracepoint sched_exit_tp of Linux 6.15");
+	return programs_attach_all(programs, is_always_required);
+}
+
+struct error *wait_timer_open(const struct wait_timer_options *options, struct wait_timer **ret)
+{
+	AUTO(wait_timer_closep) struct wait_timer *timer = g_new0(struct wait_timer, 1);
+	struct waits_settings settings = { .inherit = options->inherit,
+					   .register_words = REGISTER_WORDS };
+	const struct map_size sizes[] = { { "threads", MOST_THREADS + options->thread_count },
+					  { "seeds", MAX(options->thread_count, 1) },
+					  { "outputs", options->cpu_count },
+					  { 0 } };
+	struct error *err =
+		followed_target_of(options->scope, options->cgroup_fd, &settings.target) ?:
+			programs_load(&(struct programs_request){ PROGRAMS_OF_WAITS, &settings,
+								  sizeof(settings), sizes },
+				      &timer->programs);
+
+	if (err)
+		return err;
+	if (!(timer->variables = programs_map_memory(timer->programs, ".bss")))
+		return error_os(errno, "map the BPF programs' variables");
+	timer->variables->period_ns = SHORTEST_PERIOD;
+	timer->reports_a_second = MAX(options->reports_a_second, 1);
+	for (size_t i = 0; i < options->thread_count; i++)
+		programs_map_set(timer->programs, "seeds", &options->threads[i],
+				 &(uint32_t){ options->from_exec });
+	if ((err = attach(timer->programs)) || (err = wait_timer_pass(timer, PASS_FOLLOW, 0, NULL)))
+		return err;
+	*ret = TAKE(timer);
+	return NULL;
+}
+
+void wait_timer_close(struct wait_timer *timer)
+{
+	if (timer)
+		programs_close(timer->programs);
+	g_free(timer);
+}
+
+struct error *wait_timer_set_output(struct wait_timer *timer, int cpu, int event_fd)
+{
+	int status = programs_map_set(timer->programs, "outputs", &cpu, &event_fd);
+
+	return status ? error_os(-status, "let BPF report waits on CPU %d", cpu) : NULL;
+}
+
+struct error *wait_timer_pass(struct wait_timer *timer, enum waits_pass pass, uint64_t shortest_ns,
+			      GByteArray *ret)
+{
+	timer->variables->pass = pass;
+	timer->variables->shortest_reported_ns = shortest_ns;
+	int status = programs_iterate(timer->programs, "each_task", ret);
+
+	return status ? error_os(-status, "list the waiting threads") : NULL;
+}
+
+void wait_timer_adjust_period(struct wait_timer *timer)
+{
+	uint64_t now = clock_ns(CLOCK_MONOTONIC), reports = timer->variables->reports;
+
+	if (now - timer->adjusted_at < ADJUSTING_INTERVAL)
+		return;
+	double allowed =
+		(double)timer->reports_a_second * (double)(now - timer->adjusted_at) / NSEC_PER_SEC;
+	double factor = (double)(reports - timer->reports_then) / allowed;
+	double period = (double)timer->variables->period_ns * CLAMP(factor, 0.5, 16);
+
+	timer->variables->period_ns = (uint64_t)CLAMP(period, SHORTEST_PERIOD, LONGEST_PERIOD);
+	timer->adjusted_at = now;
+	timer->reports_then = reports;
+}
+
+uint64_t wait_timer_tasks_missed(const struct wait_timer *timer)
+{
+	return timer->variables->tasks_missed;
+}

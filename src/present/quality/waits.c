@@ -1,0 +1,32 @@
+// How to read a profile that holds waits.
+#include "present/quality/findings.h"
+
+#define NOTABLE_IDLE_PERCENT 25.0
+
+static void find_idle_threads(struct findings *findings, uint32_t event)
+{
+	const struct view_event *viewed = &findings->view->events[event];
+	uint64_t idle = viewed->of_idle_threads.period;
+	uint64_t all = findings->profile->events[event].quality.period;
+	unsigned int count = g_hash_table_size(findings->view->idle_threads);
+
+	if (!findings->view->filter.exclude_idle && percent_of(idle, all) >= NOTABLE_IDLE_PERCENT)
+		findings_add(findings, FINDING_NOTE, 0,
+			     "%s of %s is in %u idle thread%s (--exclude-idle leaves %s out)",
+			     share_text(idle, all).text, findings->profile->events[event].name,
+			     count, count == 1 ? "" : "s", count == 1 ? "it" : "them");
+}
+
+void check_waits(struct findings *findings)
+{
+	for (uint32_t event = 0; event < findings->profile->event_count; event++) {
+		if (!profile_event_has_waits(findings->profile, event))
+			continue;
+		find_idle_threads(findings, event);
+		if (findings->notes->settings.flags & NOTE_WAITS_POLLED)
+			findings_add(
+				findings, FINDING_NOTE, 0,
+				"waits were polled without BPF, so their split among stacks is an "
+				"estimate, and they have no waker or kernel stack (root gets these)");
+	}
+}
