@@ -23,6 +23,7 @@ enum {
 struct job {
 	const struct compare_options *options;
 	struct pair_options pairs;
+	struct metric_set metrics;
 	struct trial *trial;
 	struct layout *layout;
 	struct open_targets targets;
@@ -36,6 +37,7 @@ static void job_clear(struct job *job)
 	layout_destroyp(&job->layout);
 	trial_destroyp(&job->trial);
 	g_clear_pointer(&job->pairs.plan, plan_destroy);
+	metric_set_clear(&job->metrics);
 	g_timer_destroy(job->timer);
 }
 
@@ -62,6 +64,7 @@ static struct error *plan_counts(struct job *job, const struct plan_request *req
 	const struct compare_options *options = job->options;
 	struct pair_options *pairs = &job->pairs;
 	struct error *err = plan_create(request, machine, pairs->host, &pairs->plan) ?:
+				    metric_set_check(&job->metrics, pairs->plan)     ?:
 				    check_events(pairs->plan, options->selections.count);
 	g_autofree char *why = options->irq_in_task ? g_strdup("as --irq-in-task asks") : NULL;
 
@@ -80,7 +83,8 @@ static struct error *plan_counts(struct job *job, const struct plan_request *req
 		for (size_t i = 0; i < pairs->plan->event_count; i++)
 			pairs->plan->events[i].skip = false;
 	}
-	job->trial = trial_create(pairs->plan, options->together, options->fail_above);
+	job->trial =
+		trial_create(pairs->plan, &job->metrics, options->together, options->fail_above);
 	job->trial->why_interrupts_stay = TAKE(why);
 	return err;
 }
@@ -213,7 +217,9 @@ static struct error *check_result(const struct trial *trial)
 	if (trial->end == END_INTERRUPTED)
 		return error_new("interrupted by a signal");
 	vec_for_each(row, &trial->rows) {
-		if (trial->limit >= 0 && row->is_judged && row->change.percent > trial->limit &&
+		// More of a metric is not always worse.
+		if (trial->limit >= 0 && row->is_judged && !row->is_metric &&
+		    row->change.percent > trial->limit &&
 		    (row->change.significant || !row->change.has_margin))
 			g_string_append_printf(failures, "%s%s grew by %.2f%%",
 					       failures->len ? ", " : "", row->name,
@@ -235,13 +241,12 @@ static struct error *open_outputs(const struct compare_options *options, struct 
 
 static struct error *compare(struct host *host, const struct compare_options *options)
 {
-	static const struct event_selection usual = { .list = "task-clock,cycles,instructions" };
-	const struct plan_request request = {
-		.purpose = PLAN_COUNTING,
-		.scope = SCOPE_WORKLOAD,
-		.selections = options->selections.items ?: &usual,
-		.selection_count = MAX(options->selections.count, 1),
-	};
+	size_t named = options->selections.count;
+	g_autofree struct event_selection *selections = g_new(struct event_selection, named + 2);
+	struct plan_request request = { .purpose = PLAN_COUNTING,
+					.scope = SCOPE_WORKLOAD,
+					.selections = selections,
+					.selection_count = MAX(named, 1) };
 	g_autoptr(Machine) machine = NULL;
 	AUTO(job_clear)
 	struct job job = { options,
@@ -254,12 +259,19 @@ static struct error *compare(struct host *host, const struct compare_options *op
 	memcpy(job.pairs.commands, options->commands, sizeof(options->commands));
 	memcpy(job.pairs.preparations, options->preparations, sizeof(options->preparations));
 	memcpy(job.pairs.cleanups, options->cleanups, sizeof(options->cleanups));
-	struct error *err = open_outputs(options, &out)			 ?:
-				    machine_describe(&machine)		 ?:
-				    plan_counts(&job, &request, machine) ?:
-									   count(&job);
+	struct error *err = open_outputs(options, &out)	       ?:
+				    machine_describe(&machine) ?:
+				    metric_set_create(&options->metrics, machine, &job.metrics);
 
-	if (err)
+	selections[0] =
+		(struct event_selection){ job.metrics.events ? "task-clock" :
+							       "task-clock,cycles,instructions" };
+	for (size_t i = 0; i < named; i++)
+		selections[i] = options->selections.items[i];
+	if (job.metrics.events)
+		selections[request.selection_count++] =
+			(struct event_selection){ job.metrics.events };
+	if (err || (err = plan_counts(&job, &request, machine) ?: count(&job)))
 		return err;
 	bool samples = options->samples && job.trial->end != END_INTERRUPTED;
 

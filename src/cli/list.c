@@ -44,8 +44,8 @@ int command_list(struct host *host, int argc, char **argv)
 		.usage = "[FLAGS] [KIND | PATTERN]...",
 		.description =
 			"Lists the events that -e and --read take on this machine, or on the one whose\n"
-			"sysfs tree SYSFS_PATH names. KIND is hw, sw, cache, pmu, set, vendor or\n"
-			"tracepoint. PATTERN is a wildcard or a part of a name.\n",
+			"sysfs tree SYSFS_PATH names. KIND is hw, sw, cache, pmu, set, vendor, tracepoint\n"
+			"or metric. PATTERN is a wildcard, a part of a name, or usdt:BINARY.\n",
 		.examples = "  cleanperf list\n"
 			    "  cleanperf list 'sched:*'\n"
 			    "  cleanperf list set\n",

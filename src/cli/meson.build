@@ -12,7 +12,7 @@ sources += files(
   'help.c',
   'list.c',
   'profile.c',
-  'reader.c',
+  'metric_flags.c', 'reader.c',
   'record.c',
   'report.c',
   'report_flags.c',

@@ -78,7 +78,8 @@ static struct error *run_and_print(struct watch_options *watch, struct printer *
 }
 
 static struct error *count(struct host *host, const struct stat_options *options,
-			   const struct plan_request *request, struct plan *plan, int *exit_code)
+			   const struct plan_request *request, struct plan *plan,
+			   const struct metric_set *metrics, int *exit_code)
 {
 	AUTO(subject_deinit) struct subject subject = { 0 };
 	AUTO(layout_destroyp) struct layout *layout = NULL;
@@ -90,13 +91,18 @@ static struct error *count(struct host *host, const struct stat_options *options
 	layout = layout_create(options->aggregation, plan, &subject.targets,
 			       (char **)subject.cgroup_names->pdata);
 
-	struct split_options splitting = { request,	     plan,   host,
-					   &subject.targets, layout, options->scale };
+	struct split_options splitting = { request,
+					   plan,
+					   host,
+					   &subject.targets,
+					   layout,
+					   options->scale,
+					   options->keeps_own_softirqs };
 
 	if (options->kept_parts && (err = split_create(&splitting, &split)))
 		return err;
 
-	struct printer printer = { options, &subject, plan, layout };
+	struct printer printer = { options, &subject, plan, layout, .metrics = metrics };
 	struct watch_options watch = {
 		.plan = plan,
 		.host = host,
@@ -115,9 +121,17 @@ static struct error *count(struct host *host, const struct stat_options *options
 	return run_and_print(&watch, &printer, exit_code);
 }
 
-static struct error *plan_and_count(struct host *host, const struct stat_options *options,
-				    int *exit_code)
+static struct error *plan_and_count(struct host *host, struct stat_options *options, int *exit_code)
 {
+	g_autoptr(Machine) machine = NULL;
+	AUTO(metric_set_clear) struct metric_set metrics = { 0 };
+	struct error *err = machine_describe(&machine) ?:
+				    metric_set_create(&options->metrics, machine, &metrics);
+
+	if (err)
+		return err;
+	if (metrics.events)
+		vec_push(&options->selections, (struct event_selection){ .list = metrics.events });
 	const struct plan_request request = {
 		.purpose = PLAN_COUNTING,
 		.scope = options->scope,
@@ -130,17 +144,15 @@ static struct error *plan_and_count(struct host *host, const struct stat_options
 			options->hybrid_split ||
 			(!options->hybrid_merge && (options->json || options->separator)),
 	};
-	g_autoptr(Machine) machine = NULL;
 	g_autoptr(Plan) plan = NULL;
-	struct error *err;
 
-	if ((err = machine_describe(&machine)) ||
-	    (err = plan_create(&request, machine,
-			       options->explain && machine->is_foreign ? NULL : host, &plan)))
+	if ((err = plan_create(&request, machine,
+			       options->explain && machine->is_foreign ? NULL : host, &plan)) ||
+	    (err = metric_set_check(&metrics, plan)))
 		return err;
 	if (options->explain || options->verbosity)
 		explain(options, plan, options->explain ? stdout : stderr);
-	return options->explain ? NULL : count(host, options, &request, plan, exit_code);
+	return options->explain ? NULL : count(host, options, &request, plan, &metrics, exit_code);
 }
 
 int command_stat(struct host *host, int argc, char **argv)

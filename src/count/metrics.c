@@ -1,5 +1,6 @@
 #include "count/metrics.h"
 
+#include <math.h>
 #include <string.h>
 
 #define HARDWARE(event, per) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##event, PERF_COUNT_HW_##per
@@ -114,5 +115,34 @@ void derive_metrics(const struct plan *plan, struct count_row *rows, size_t coun
 		if (!row->metric.unit)
 			row->metric =
 				metric_of(&plan->counters[row->counter], row, seconds, cpu_seconds);
+	}
+}
+
+void add_metric_rows(struct count_table *table, const struct metric_set *set,
+		     const struct count_row *rows, size_t count)
+{
+	g_autofree struct metric_input *inputs =
+		g_new0(struct metric_input, table->plan->counter_count);
+	g_autofree double *values = g_new(double, table->run_count);
+
+	vec_for_each(metric, &set->metrics) {
+		struct metric_input result = { 0 };
+		size_t known = 0;
+
+		for (size_t run = 0; run < table->run_count; run++) {
+			for (const struct count_row *row = rows; row < rows + count; row++)
+				inputs[row->counter] =
+					(struct metric_input){ row->values[run],
+							       row_running_percent(row), true };
+			result = metric_evaluate(set, metric, table->plan, inputs,
+						 table->seconds[run]);
+			values[known] = result.value;
+			known += !isnan(result.value);
+		}
+		if (result.is_present)
+			vec_push(&table->metrics,
+				 (struct metric_row){ metric, rows->place, rows->cgroup, rows->cell,
+						      summarize(values, known),
+						      result.running_percent });
 	}
 }

@@ -104,9 +104,13 @@ static void add_rows(struct count_table *table, const struct count_table_options
 
 		for (size_t counter = 0; counter < table->plan->counter_count; counter++)
 			add_row(table, options, runs, cell, counters[counter]);
-		if (table->rows.count > first)
-			derive_metrics(table->plan, &table->rows.items[first],
-				       table->rows.count - first, table->elapsed.mean);
+		size_t count = table->rows.count - first;
+
+		if (count)
+			derive_metrics(table->plan, &table->rows.items[first], count,
+				       table->elapsed.mean);
+		if (count && options->metrics)
+			add_metric_rows(table, options->metrics, &table->rows.items[first], count);
 	}
 	// As in perf, CPUs and threads are listed event by event.
 	if (aggregation == AGGREGATE_CPU || aggregation == AGGREGATE_THREAD ||
@@ -169,6 +173,7 @@ void count_table_destroy(struct count_table *table)
 		g_free(row->raw_values);
 	}
 	vec_free(&table->rows);
+	vec_free(&table->metrics);
 	g_free(table);
 }
 

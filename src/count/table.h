@@ -3,6 +3,7 @@
 
 #include "base/vec.h"
 #include "count/run.h"
+#include "events/metric/metric_set.h"
 #include "query/statistics/statistics.h"
 
 enum row_state {
@@ -32,6 +33,16 @@ struct count_row {
 	struct metric metric;
 };
 
+// A metric that was asked for, in one cell.
+struct metric_row {
+	const struct chosen_metric *metric;
+	const struct place *place;
+	const char *cgroup;
+	size_t cell;
+	struct summary summary; // Over the runs that gave a value.
+	double running_percent; // The least of its events. Below 100, the value is an estimate.
+};
+
 struct count_table {
 	const struct plan *plan;
 	const struct layout *layout;
@@ -42,6 +53,7 @@ struct count_table {
 	struct summary elapsed;
 	struct run *total; // The sum of all runs, with the costliest interrupts first.
 	VEC(struct count_row) rows;
+	VEC(struct metric_row) metrics;
 };
 
 struct count_table_options {
@@ -49,6 +61,7 @@ struct count_table_options {
 	// As perf's -G: counter n is shown only in the cgroup of this number. May be NULL.
 	const int *cgroup_of_counter;
 	bool hide_zeros;
+	const struct metric_set *metrics; // Or NULL.
 };
 
 // The plan and the layout must outlive the table.

@@ -12,11 +12,14 @@ enum {
 	FEWEST_FOR_SPREAD = 6,
 };
 
-struct trial *trial_create(const struct plan *plan, bool together, double limit)
+struct trial *trial_create(const struct plan *plan, const struct metric_set *metrics, bool together,
+			   double limit)
 {
 	struct trial *trial = g_new(struct trial, 1);
 
-	*trial = (struct trial){ plan, together, limit, .is_one_thread = true, .cpu = -1 };
+	*trial = (struct trial){
+		plan, together, limit, .metrics = metrics, .is_one_thread = true, .cpu = -1
+	};
 	vec_extend_to(&trial->rows, plan->counter_count);
 	for (size_t i = 0; i < plan->event_count; i++) {
 		const struct plan_counter *counter = &plan->counters[plan->events[i].counter];
@@ -26,6 +29,9 @@ struct trial *trial_create(const struct plan *plan, bool together, double limit)
 			(struct trial_row){ counter->name, is_clock ? "msec" : counter->unit,
 					    is_clock };
 	}
+	vec_for_each(metric, &metrics->metrics)
+		vec_push(&trial->rows,
+			 (struct trial_row){ metric->name, metric->unit, .is_metric = true });
 	vec_push(&trial->rows, (struct trial_row){ "elapsed", "msec", .is_elapsed = true });
 	return trial;
 }
@@ -57,8 +63,53 @@ static void add_value(struct trial_series *series, double kept, double raw, doub
 	vec_push(&series->doubts, doubt);
 }
 
+static struct metric_input metric_of(const struct trial *trial, const struct chosen_metric *metric,
+				     const struct pair *pair, enum side side, bool is_raw)
+{
+	g_autofree struct metric_input *inputs =
+		g_new(struct metric_input, trial->plan->counter_count);
+
+	for (size_t i = 0; i < trial->plan->counter_count; i++) {
+		const struct count *count = run_count(pair->counts, side, i);
+
+		inputs[i] = (struct metric_input){ !count->running ? NAN :
+						   is_raw	   ? count->raw :
+								     count_kept(count, KEPT_PARTS),
+						   100 * (double)count->running /
+							   (double)MAX(count->enabled, 1),
+						   true };
+	}
+	return metric_evaluate(trial->metrics, metric, trial->plan, inputs,
+			       (double)pair->times[side].elapsed / NSEC_PER_SEC);
+}
+
+static void add_metrics(struct trial *trial, const struct pair *pair)
+{
+	struct trial_row *row = trial->rows.items + trial->plan->counter_count;
+
+	vec_for_each(metric, &trial->metrics->metrics) {
+		const struct metric_input kept[SIDES] = {
+			metric_of(trial, metric, pair, BEFORE, false),
+			metric_of(trial, metric, pair, AFTER, false)
+		};
+
+		// A change is a ratio, which a negative value has not.
+		for (enum side side = 0;
+		     side < SIDES && kept[BEFORE].value >= 0 && kept[AFTER].value >= 0; side++) {
+			double raw = metric_of(trial, metric, pair, side, true).value;
+
+			row->is_multiplexed |= kept[side].running_percent < 100;
+			row->is_split |= raw != kept[side].value;
+			add_value(&row->sides[side], kept[side].value,
+				  isnan(raw) ? kept[side].value : raw, 0);
+		}
+		row++;
+	}
+}
+
 void trial_add(struct trial *trial, const struct pair *pair)
 {
+	add_metrics(trial, pair);
 	for (enum side side = 0; side < SIDES; side++) {
 		for (size_t i = 0; i < trial->plan->counter_count; i++) {
 			struct trial_row *row = &trial->rows.items[i];
@@ -134,7 +185,7 @@ static void judge_row(struct trial_row *row, double risk)
 		before->kept.count,
 		before->doubts.items,
 		after->doubts.items,
-		!*row->unit,
+		!*row->unit && !row->is_metric,
 		count_is_time(row->name, row->unit) * LEAST_TIME_MARGIN,
 	};
 

@@ -3,6 +3,7 @@
 
 #include "base/vec.h"
 #include "count/pair.h"
+#include "events/metric/metric_set.h"
 
 // An interval this narrow, in percent, settles a row even if it holds zero.
 #define SETTLING_MARGIN 0.5
@@ -14,7 +15,7 @@ struct trial_series {
 
 struct trial_row {
 	const char *name, *unit;
-	bool is_clock, is_elapsed;
+	bool is_clock, is_elapsed, is_metric;
 	bool is_split, is_multiplexed;
 	struct trial_series sides[SIDES]; // Without the pairs in which a side was not counted.
 
@@ -45,7 +46,8 @@ struct trial {
 	bool together;
 	double limit; // --fail-above; negative for none.
 	size_t pairs;
-	VEC(struct trial_row) rows; // One for each counter, and then the elapsed time.
+	VEC(struct trial_row) rows; // The counters, the metrics, and then the elapsed time.
+	const struct metric_set *metrics;
 	VEC(struct command_times) times[SIDES];
 	bool is_one_thread; // In every run. Then waits for a CPU and interrupts delay its end in
 			    // full.
@@ -57,7 +59,8 @@ struct trial {
 	char *why_interrupts_stay; // NULL if they are taken out.
 };
 
-struct trial *trial_create(const struct plan *plan, bool together, double limit);
+struct trial *trial_create(const struct plan *plan, const struct metric_set *metrics, bool together,
+			   double limit);
 void trial_destroy(struct trial *trial);
 DEFINE_CLEANUP(struct trial, trial_destroy)
 

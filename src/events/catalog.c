@@ -4,6 +4,7 @@
 #include "events/builtin.h"
 #include "events/cpu_model.h"
 #include "events/dynamic/arguments.h"
+#include "events/metric/definitions.h"
 #include "events/near.h"
 #include "events/pfm.h"
 #include "events/probe.h"
@@ -124,6 +125,18 @@ static void add_tracepoints(struct builder *builder, enum event_kind kind)
 		add_entry(builder, kind, *name);
 }
 
+static void add_metrics(struct builder *builder, enum event_kind kind)
+{
+	AUTO(metric_definitions_clear)
+	struct metric_definitions all = metric_definitions_of(builder->machine);
+	for (guint i = 0; i < all.names->len; i++) {
+		const char *name = all.names->pdata[i];
+		const char *text = metric_definitions_get(&all, "", name, "");
+		add_entry(builder, kind, name + (*name == '@'))->description =
+			*name == '@' ? g_strconcat("a group of ", text, NULL) : g_strdup(text);
+	}
+}
+
 static char *describe_usdt_fields(const struct usdt_site *site)
 {
 	struct usdt_argument arguments[USDT_MOST_ARGUMENTS];
@@ -179,6 +192,7 @@ struct catalog *catalog_create(const struct machine *machine, struct host *host,
 		[KIND_SET] = add_sets,
 		[KIND_VENDOR] = add_vendor_events,
 		[KIND_TRACEPOINT] = add_tracepoints,
+		[KIND_METRIC] = add_metrics,
 	};
 	struct builder builder = { g_new0(struct catalog, 1), machine, host };
 	builder.catalog->entries = g_array_new(FALSE, FALSE, sizeof(struct catalog_entry));

@@ -12,11 +12,12 @@ enum event_kind {
 	KIND_SET,
 	KIND_VENDOR, // libpfm4's names.
 	KIND_TRACEPOINT,
-	KIND_USDT, // Only of a binary that is named.
+	KIND_METRIC, // For -M, and only on request.
+	KIND_USDT,   // Only of a binary that is named.
 	KIND_COUNT,
 };
 
-#define ALL_EVENT_KINDS ((1U << KIND_COUNT) - 1)
+#define ALL_EVENT_KINDS ((1U << KIND_METRIC) - 1)
 
 struct catalog_entry {
 	enum event_kind kind;

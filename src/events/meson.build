@@ -14,7 +14,11 @@ sources += files(
 'fields.c',
   'groups.c',
   'levels.c',
-  'open.c',
+  'metric/definitions.c',
+  'metric/formula.c',
+  'metric/grouping.c',
+  'metric/metric_set.c',
+'open.c',
   'periods.c',
   pfm.found() ? 'pfm.c' : 'pfm_absent.c',
   'plan.c',
@@ -30,4 +34,10 @@ sources += files(
   'terms.c',
   'tracking.c',
   'waits.c',
+)
+sources += custom_target(
+  input: 'metric/metrics.ini',
+  output: 'metrics_text.h',
+  command: [find_program('../present/page/embed'), '@INPUT@'],
+  capture: true,
 )

@@ -10,12 +10,22 @@ static unsigned int kind_named(const char *word)
 		const char *word;
 		enum event_kind kind;
 	} kinds[] = {
-		{ "hw", KIND_HARDWARE }, { "hardware", KIND_HARDWARE },
-		{ "sw", KIND_SOFTWARE }, { "software", KIND_SOFTWARE },
-		{ "cache", KIND_CACHE }, { "hwcache", KIND_CACHE },
-		{ "pmu", KIND_PMU },	 { "set", KIND_SET },
-		{ "sets", KIND_SET },	 { "vendor", KIND_VENDOR },
-		{ "pfm", KIND_VENDOR },	 { "tracepoint", KIND_TRACEPOINT },
+		{ "hw", KIND_HARDWARE },
+		{ "hardware", KIND_HARDWARE },
+		{ "sw", KIND_SOFTWARE },
+		{ "software", KIND_SOFTWARE },
+		{ "cache", KIND_CACHE },
+		{ "hwcache", KIND_CACHE },
+		{ "pmu", KIND_PMU },
+		{ "set", KIND_SET },
+		{ "sets", KIND_SET },
+		{ "vendor", KIND_VENDOR },
+		{ "pfm", KIND_VENDOR },
+		{ "tracepoint", KIND_TRACEPOINT },
+		{ "metric", KIND_METRIC },
+		{ "metrics", KIND_METRIC },
+		{ "metricgroup", KIND_METRIC },
+		{ "metricgroups", KIND_METRIC },
 	};
 	for (size_t i = 0; i < ARRAY_LEN(kinds); i++) {
 		if (g_str_equal(word, kinds[i].word))

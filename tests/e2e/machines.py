@@ -12,8 +12,9 @@ FAKE_HOST = support.BUILD / "tests" / "fake_host" / "cleanperf-fake"
 CACHE_LINE_IN_MIB = "6.103515625e-5"
 
 X86_FORMAT = {"umask": "config:8-15", "edge": "config:18", "inv": "config:23"}
-INTEL_FORMAT = {**X86_FORMAT, "event": "config:0-7", "cmask": "config:24-31"}
-AMD_FORMAT = {**X86_FORMAT, "event": "config:0-7,32-35"}
+INTEL_FORMAT = {**X86_FORMAT, "event": "config:0-7", "cmask": "config:24-31", "any": "config:21"}
+AMD_FORMAT = {**X86_FORMAT, "event": "config:0-7,32-35", "cmask": "config:24-31"}
+SLOT_PARTS = "retiring bad-spec fe-bound be-bound heavy-ops br-mispredict fetch-lat mem-bound"
 UNCORE_FORMAT = {"event": "config:0-7", "umask": "config:8-15"}
 
 
@@ -23,6 +24,7 @@ class Machine:
     hardware: dict  # What sysfs does not tell; only the fake host reads it.
     pmus: dict = field(default_factory=dict)  # Each PMU's files; a dict is a folder.
     sockets: int = 1
+    cpu_files: dict = field(default_factory=dict)
 
 
 def _x86(vendor, family, model):
@@ -66,9 +68,14 @@ def _power(**events):
     return _uncore(30, _scaled("2.3283064365386962890625e-10", "Joules", events))
 
 
+def _top_down(count):
+    parts = enumerate(SLOT_PARTS.split()[:count], 0x80)
+    events = {f"topdown-{part}": f"event=0x00,umask={mask:#x}" for mask, part in parts}
+    return {"slots": "event=0x00,umask=0x4", **events}
+
+
 def _ice_lake():
-    top_down = {"slots": "event=0x00,umask=0x4", "topdown_retiring": "event=0x00,umask=0x80"}
-    return _intel("icelake", 0x6A, 4, 3, 32, **top_down)
+    return _intel("icelake", 0x6A, 4, 3, 32, **_top_down(4))
 
 
 def _server():
@@ -97,7 +104,7 @@ def _client():
 def _alder_lake():
     machine = _intel("alderlake_hybrid", 0x97, 4, 3, 32)
     core = machine.pmus.pop("cpu")
-    helped = {**core["events"], "mem-loads-aux": "event=0x03,umask=0x82"}
+    helped = {**core["events"], "mem-loads-aux": "event=0x03,umask=0x82", **_top_down(8)}
     atom = {**core["events"], "mem-loads": "event=0xd0,umask=0x5,ldlat=3"}
     machine.pmus["cpu_core"] = {**core, "events": helped, "cpus": "{first_half}"}
     machine.pmus["cpu_atom"] = {**core, "events": atom, "type": 10, "cpus": "{second_half}"}
@@ -136,6 +143,12 @@ def _arm64(depth):
     return Machine("cpu:type:aarch64:feature:,0000", hardware, {"armv8_pmuv3_0": pmu})
 
 
+def _neoverse_n2():
+    machine = _arm64(0)
+    machine.cpu_files = {"regs": {"identification": {"midr_el1": "0x00000000410fd490"}}}
+    return machine
+
+
 def _big_little():
     machine = _arm64(0)
     pmu = machine.pmus.pop("armv8_pmuv3_0")
@@ -170,6 +183,7 @@ MACHINES = {
     "arm64": _arm64(0),
     "arm64-brbe": _arm64(64),
     "big-little": _big_little(),
+    "neoverse-n2": _neoverse_n2(),
 }
 
 
@@ -198,6 +212,7 @@ def sysfs(name, cpus=8):
     for cpu in range(cpus):
         socket = int(machine.sockets > 1 and cpu >= half)
         processors[f"cpu{cpu}"] = {"topology": {"physical_package_id": socket, "core_id": cpu}}
+        processors[f"cpu{cpu}"].update(machine.cpu_files)
     root = Path(f"sysfs-{name}").resolve()
     _write(root / "bus/event_source/devices", {"software": {"type": 1}, **machine.pmus}, places)
     _write(root / "devices/system/cpu", processors, places)

@@ -68,3 +68,17 @@ void clock_share(struct perf_event_mmap_page *page);
 // pebs.c: moves records from the real ring to the one that cleanperf sees.
 void ring_pump(const struct hardware *hardware, struct fake_ring *ring);
 void ring_flush(struct fake_ring *ring);
+
+// Intel's count of slots has a fixed counter, and its parts need none.
+static inline bool is_slots(const struct fake_event *event)
+{
+	return event->pmu && event->pmu->is_core && event->attr.type == event->pmu->type &&
+	       event->attr.config == 0x400;
+}
+
+static inline bool is_part_of_slots(const struct fake_event *event)
+{
+	return event->pmu && event->pmu->is_core && event->attr.type == event->pmu->type &&
+	       event->attr.config >= 0x8000 && event->attr.config <= 0x8700 &&
+	       !(event->attr.config & 0xff);
+}

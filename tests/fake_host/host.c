@@ -115,7 +115,7 @@ static int open_event(struct host *host, const struct perf_event_attr *attr, pid
 	fake->real->control_event(fake->real, fd, PERF_EVENT_IOC_ID, (uintptr_t)&event->id);
 	event->fd = fd;
 	event->started = attr->enable_on_exec;
-	event->leader->counters_taken += event->pmu != NULL;
+	event->leader->counters_taken += event->pmu && !is_slots(event) && !is_part_of_slots(event);
 	g_hash_table_insert(fake->events, GINT_TO_POINTER(fd), TAKE(event));
 	return fd;
 }

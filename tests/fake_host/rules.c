@@ -117,7 +117,8 @@ int rules_check(const struct hardware *hardware, const struct fake_event *event,
 	if (hardware->lacks_extended_types && attr->type == PERF_TYPE_HARDWARE &&
 	    attr->config >> PERF_PMU_TYPE_SHIFT)
 		return ENOENT;
-	if (event->leader->counters_taken == COUNTERS_PER_CORE)
+	if (is_part_of_slots(event) ? !is_slots(event->leader) :
+				      event->leader->counters_taken == COUNTERS_PER_CORE)
 		return EINVAL;
 	if (has_branches(attr) && !(attr->branch_sample_type & ~(uint64_t)BRANCH(PLM_ALL)))
 		return EINVAL;

@@ -53,6 +53,29 @@ def test_an_ordinary_users_recording(x86_guest):
     assert event["quality"]["lost"] <= 0.005 * event["samples"]
 
 
+def test_waits(x86_guest):
+    x86_guest.install("waits", "-O2", "-pthread")
+    done = x86_guest("cleanperf record --off-cpu -F 500 -- waits 1 1")
+    assert "polled" not in done.stderr
+    (event,) = x86_guest.report("--wall --sort user_symbol,wait,waker_symbol")["events"]
+    rows = {(row["user_symbol"], row["wait"], row["waker_symbol"]): row for row in event["rows"]}
+    truth = json.loads(done.stdout)
+    held = rows["take_mutex", "lock", "hold_mutex"]["period"]
+    assert held / 1e9 == pytest.approx(truth["take_mutex"], rel=0.2)
+    assert sum(row["period"] for key, row in rows.items() if key[0] == "wait_for_work") > 5e9
+
+
+def test_probes(x86_guest):
+    x86_guest.install("waits", "-O2", "-pthread")
+    reads = "dd if=/dev/zero of=/dev/null bs=777 count=9"
+    x86_guest(f"cleanperf record -g -e kprobe:vfs_read,kretprobe:vfs_read -- {reads}")
+    entries, returns = x86_guest.report("--no-children --sort arg2,retval")["events"]
+    assert share(entries, arg2=777) * entries["samples"] == pytest.approx(9)
+    assert share(returns, retval=777) * returns["samples"] == pytest.approx(9)
+    counted = x86_guest("cleanperf stat -x, -e uprobe:waits:write_pipe -- waits 0.01").stderr
+    assert counted.startswith("1,")
+
+
 def test_64_cpus_of_which_some_are_offline(fresh_guest):
     guest = fresh_guest("x86-6.12", cpus=64)
     guest.set_paranoid(2)

@@ -138,6 +138,7 @@ struct error *compare_options_parse(int argc, char **argv, struct compare_option
 {
 	const struct flag_group groups[] = { { "Runs", run_flags, options },
 					     { "Events", event_flags, options },
+					     { "Metrics", metric_flags, &options->metrics },
 					     { "Output", output_flags, options },
 					     { 0 } };
 	const struct command_line line = { "compare",	"[FLAGS] 'BEFORE' 'AFTER'",
@@ -168,6 +169,7 @@ struct error *compare_options_parse(int argc, char **argv, struct compare_option
 void compare_options_deinit(struct compare_options *options)
 {
 	vec_free(&options->selections);
+	g_free((char *)options->metrics.list);
 	for (enum side side = 0; side < SIDES; side++) {
 		g_strfreev(options->commands[side].words);
 		g_strfreev(options->preparations[side].words);

@@ -1,6 +1,8 @@
 // The flags of `compare`, and its commands as they will be run.
 #pragma once
 
+#include "cli/metric_flags.h"
+
 #include "base/vec.h"
 #include "count/pair.h"
 
@@ -10,6 +12,7 @@ struct compare_options {
 	char **argv;
 	struct shell_command commands[SIDES], preparations[SIDES], cleanups[SIDES];
 	VEC(struct event_selection) selections;
+	struct metric_request metrics;
 	uint64_t pairs, warmup; // No `pairs` means as many as it takes.
 	double max_seconds;	// 0 for no limit.
 	uint64_t fewest_pairs;	// Run even past that.

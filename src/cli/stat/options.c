@@ -66,6 +66,8 @@ static const struct flag event_flags[] = {
 	{ "scale", 'c', FLAG_BOOL, AT(scale), NULL,
 	  "--no-scale leaves multiplexed counts as read" },
 	{ "no-irq", 0, FLAG_BOOL, AT(no_irq), NULL, "Leave out what interrupts add (needs BPF)" },
+	{ "own-softirq", 0, FLAG_BOOL, AT(keeps_own_softirqs), NULL,
+	  "Count the softirqs that a task raises as its own work" },
 	{ "context", 0, FLAG_CALL, AT(contexts), "LIST",
 	  "Keep only task, idle, irq, hardirq, softirq, tasklet or nmi (needs BPF)",
 	  .parse = add_contexts },
@@ -156,8 +158,8 @@ static const char examples[] =
 	"  cleanperf diff --fail-above 2 before.json after.json\n";
 
 static const char absent[] =
-	"-b --bpf-prog --bpf-counters --bpf-attr-map -g --group -M --metrics --metric-no-group "
-	"--metric-no-merge --metric-no-threshold -T --transaction --topdown --td-level --smi-cost "
+	"-b --bpf-prog --bpf-counters --bpf-attr-map -g --group --metric-no-group "
+	"--metric-no-merge --metric-no-threshold -T --transaction  --smi-cost "
 	"--iostat --cputype --pmu-filter --percore-show-thread --per-cache "
 	"--per-cluster --no-affinity --record-tpebs --tpebs-mode";
 
@@ -170,7 +172,7 @@ static void add_default_events(struct stat_options *options)
 		"L1-dcache-prefetches,L1-dcache-prefetch-misses",
 	};
 
-	if (!options->selections.count) {
+	if (!options->selections.count && metric_request_is_empty(&options->metrics)) {
 		add_events(options, options->scope == SCOPE_CPUS ? "cpu-clock" : "task-clock");
 		add_events(options, "context-switches,cpu-migrations,page-faults");
 		add_events(options, "cycles,instructions,branches,branch-misses");
@@ -245,8 +247,6 @@ static struct error *check_combinations(const struct stat_options *options)
 	} rules[] = {
 		{ options->json && options->separator, "-x does not go with --json" },
 		{ options->separator && !*options->separator, "-x needs a separator, as in -x," },
-		{ options->metric_only && (options->json || options->separator),
-		  "--metric-only is for text; -x and --json always hold the derived figures" },
 		{ options->output && options->log_fd >= 0, "-o does not go with --log-fd" },
 		{ options->all_user && options->all_kernel,
 		  "--all-user does not go with --all-kernel" },
@@ -262,8 +262,9 @@ static struct error *check_combinations(const struct stat_options *options)
 		{ options->delay_ms < -1, "-D takes milliseconds, or -1" },
 		{ options->delay_ms == -1 && !options->control,
 		  "-D -1 needs --control to ever count" },
-		{ options->null_run && (options->selections.count || options->detail),
-		  "-n does not go with -e or -d" },
+		{ options->null_run && (options->selections.count || options->detail ||
+					!metric_request_is_empty(&options->metrics)),
+		  "-n does not go with -e or -d, or with metrics" },
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(rules); i++)
@@ -284,6 +285,7 @@ struct error *stat_options_parse(int argc, char **argv, struct stat_options *opt
 {
 	const struct flag_group groups[] = {
 		{ "Events", event_flags, options },
+		{ "Metrics", metric_flags, &options->metrics },
 		{ "Where to count", target_flags, options },
 		{ "Runs", run_flags, options },
 		{ "Output", output_flags, options },
@@ -332,6 +334,7 @@ struct error *stat_options_parse(int argc, char **argv, struct stat_options *opt
 void stat_options_deinit(struct stat_options *options)
 {
 	vec_free(&options->selections);
+	g_free((char *)options->metrics.list);
 	g_free(options->pids);
 	g_free(options->tids);
 	g_free(options->cgroups);

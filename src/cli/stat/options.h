@@ -1,6 +1,8 @@
 // The flags of `stat`, parsed and checked against each other.
 #pragma once
 
+#include "cli/metric_flags.h"
+
 #include "base/vec.h"
 #include "count/watch.h"
 
@@ -21,7 +23,8 @@ struct stat_options {
 	bool all_cpus;
 	enum aggregation aggregation;
 
-	bool no_irq;
+	struct metric_request metrics;
+	bool no_irq, keeps_own_softirqs;
 	unsigned int contexts;
 
 	uint64_t repeat, warmup; // A `repeat` of 0 goes on until interrupted.

@@ -86,6 +86,7 @@ static struct error *print(struct printer *printer, struct run *const *runs, siz
 	const struct stat_options *options = printer->options;
 	const struct count_table_options table_options = {
 		.kept_parts = options->kept_parts,
+		.metrics = printer->metrics,
 		.cgroup_of_counter = printer->subject->cgroup_of_counter,
 		.hide_zeros = options->all_cpus && options->aggregation == AGGREGATE_THREAD,
 	};
@@ -131,6 +132,7 @@ struct error *printer_interval(void *context, struct run *interval, double secon
 	struct counts_style style = {
 		.is_interval = true,
 		.time = seconds,
+		.is_first_interval = !printer->intervals++,
 		.with_header = !printer->rows_since_header || printer->options->interval_clear,
 	};
 

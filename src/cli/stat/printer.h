@@ -13,6 +13,8 @@ struct printer {
 	const struct layout *layout;
 
 	struct output_file *file; // With -o FILE.
+	const struct metric_set *metrics;
+	size_t intervals;
 	FILE *out;
 	size_t rows_since_header;
 };

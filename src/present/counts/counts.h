@@ -10,12 +10,13 @@ struct counts_style {
 	const char *separator; // CSV
 	bool group_digits;     // Text
 	bool list_runs;	       // Text
-	bool metric_only;      // Text
+	bool metric_only;
 
 	bool is_interval;
 	double time;	  // The end of the interval, in seconds.
-	bool with_header; // Text: name the columns above this interval.
-	bool is_summary;  // CSV: the total, after intervals.
+	bool with_header; // Name the columns above this interval.
+	bool is_first_interval;
+	bool is_summary; // CSV: the total, after intervals.
 };
 
 void counts_print_text(const struct count_table *table, const struct counts_style *style,

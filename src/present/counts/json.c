@@ -18,16 +18,20 @@ static json_t *numbers(const double *values, size_t count)
 	return array;
 }
 
-static void add_perf_members(json_t *object, const struct count_table *table,
-			     const struct count_row *row)
+static void add_place(json_t *object, const struct count_table *table, const struct place *place)
 {
 	enum aggregation aggregation = table->layout->aggregation;
 
 	if (aggregation != AGGREGATE_ALL)
-		set_text(object, aggregation_name(aggregation), row->place->label);
+		set_text(object, aggregation_name(aggregation), place->label);
 	if (aggregation_has_cpu_count(aggregation))
-		json_object_set_new(object, "aggregate-number",
-				    json_integer(row->place->cpu_count));
+		json_object_set_new(object, "aggregate-number", json_integer(place->cpu_count));
+}
+
+static void add_perf_members(json_t *object, const struct count_table *table,
+			     const struct count_row *row)
+{
+	add_place(object, table, row->place);
 	set_text(object, "counter-value", row_figure(row, 6, false).text);
 	set_text(object, "unit", row->unit);
 	set_text(object, "event", row->name);
@@ -98,9 +102,31 @@ static void add_times(json_t *object, const struct count_table *table)
 	json_object_set_new(object, "started-runs", numbers(table->starts, table->run_count));
 }
 
+static void print_metric(const struct count_table *table, const struct counts_style *style,
+			 const struct metric_row *row, FILE *out)
+{
+	json_auto_t *object = json_object();
+	g_autofree char *title = metric_title(row->metric);
+
+	if (style->is_interval)
+		set_number(object, "interval", style->time);
+	add_place(object, table, row->place);
+	if (row->cgroup)
+		set_text(object, "cgroup", row->cgroup);
+	set_number(object, "metric-value", row->summary.count ? row->summary.mean : NAN);
+	set_text(object, "metric-unit", title);
+	set_text(object, "metric", row->metric->name);
+	set_number(object, "pcnt-running", row->running_percent);
+	if (row->summary.count > 1)
+		set_number(object, "margin", row->summary.margin);
+	print_json_line(object, out);
+}
+
 void counts_print_json(const struct count_table *table, const struct counts_style *style, FILE *out)
 {
 	vec_for_each(row, &table->rows) {
+		if (style->metric_only && (table->metrics.count || !row->metric.unit))
+			continue;
 		json_auto_t *object = json_object();
 
 		if (style->is_interval)
@@ -121,4 +147,6 @@ void counts_print_json(const struct count_table *table, const struct counts_styl
 			add_times(object, table);
 		print_json_line(object, out);
 	}
+	vec_for_each(row, &table->metrics)
+		print_metric(table, style, row, out);
 }

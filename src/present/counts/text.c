@@ -27,7 +27,7 @@ static void print_line(const struct page *page, GString *line)
 }
 
 // The interval's time and the row's place, or as many spaces.
-static GString *start_line(const struct page *page, const struct count_row *row, bool blank)
+static GString *start_line(const struct page *page, const struct place *place, bool blank)
 {
 	enum aggregation aggregation = page->table->layout->aggregation;
 	GString *line = g_string_new(NULL);
@@ -36,9 +36,9 @@ static GString *start_line(const struct page *page, const struct count_row *row,
 		g_string_append_printf(line, "%16.9f ", page->style->time);
 	if (aggregation != AGGREGATE_ALL)
 		g_string_append_printf(line, "%s%-*s ", place_prefix(aggregation),
-				       page->place_width, row->place->label);
+				       page->place_width, place->label);
 	if (aggregation_has_cpu_count(aggregation))
-		g_string_append_printf(line, "%4d ", row->place->cpu_count);
+		g_string_append_printf(line, "%4d ", place->cpu_count);
 	if (blank)
 		memset(line->str, ' ', line->len);
 	return line;
@@ -59,7 +59,7 @@ static void append_metric(GString *line, const struct metric *metric)
 static GString *part_line(const struct page *page, const struct count_row *row, double value,
 			  const char *name)
 {
-	GString *line = start_line(page, row, true);
+	GString *line = start_line(page, row->place, true);
 
 	g_string_append_printf(line, "%*s %*s   %s", VALUE_WIDTH,
 			       figure_of(value, row_decimals(row), page->style->group_digits).text,
@@ -103,7 +103,7 @@ static void print_row(const struct page *page, const struct count_row *row)
 {
 	const struct count_table *table = page->table;
 	g_autofree char *name = g_strjoin(" ", row->name, row->cgroup, NULL);
-	GString *line = start_line(page, row, false);
+	GString *line = start_line(page, row->place, false);
 	bool counted = row->state == ROW_COUNTED;
 
 	if (!page->style->metric_only)
@@ -124,6 +124,31 @@ static void print_row(const struct page *page, const struct count_row *row)
 	if (row->mean.split && !page->style->metric_only &&
 	    (!nearly_equal(row->mean.raw, row->summary.mean) || row->mean.interrupts > 0))
 		print_parts(page, row);
+}
+
+static void print_metric(const struct page *page, const struct metric_row *row)
+{
+	const struct chosen_metric *metric = row->metric;
+	g_autofree char *name = g_strjoin(" ", metric->name, row->cgroup, NULL);
+	GString *line = start_line(page, row->place, false);
+
+	g_string_append_printf(
+		line, "%*s %-*s %-*s", VALUE_WIDTH,
+		row->summary.count ?
+			figure_of(row->summary.mean, *metric->unit == '%' ? 1 : 3, false).text :
+			"<not counted>",
+		page->unit_width, metric->unit, NAME_WIDTH, name);
+	if (*metric->about)
+		g_string_append_printf(line, " # %s", metric->about);
+	if (row->summary.count > 1)
+		g_string_append_printf(line, " ( +- %5.2f%% )",
+				       fabs(relative_error_percent(&row->summary)));
+	if (row->summary.count && row->running_percent < 100)
+		g_string_append_printf(line, " (estimate: counted %.0f%% of the time)",
+				       floor(row->running_percent));
+	if (row->summary.count && *metric->unit == '%' && row->summary.mean <= -1)
+		g_string_append(line, " (below zero: its counts disagree)");
+	print_line(page, line);
 }
 
 static void print_runs(const struct count_table *table, FILE *out)
@@ -201,8 +226,12 @@ void counts_print_text(const struct count_table *table, const struct counts_styl
 	else if (style->with_header)
 		print_column_names(&page);
 	vec_for_each(row, &table->rows)
-		if (!style->metric_only || row->metric.unit)
+		if (!style->metric_only || (row->metric.unit && !table->metrics.count))
 			print_row(&page, row);
+	if (table->metrics.count && !style->is_interval && !style->metric_only)
+		fputc('\n', out);
+	vec_for_each(row, &table->metrics)
+		print_metric(&page, row);
 	if (style->is_interval) {
 		print_missing_estimates(table, out);
 		return;

@@ -164,8 +164,12 @@ static GStrv cells_of(const struct trial *trial, const struct trial_row *row)
 
 	cells[COLUMN_NAME] = text_clean(row->name);
 	for (enum side side = 0; side < SIDES; side++)
-		cells[COLUMN_BEFORE + side] =
-			g_strdup(figure_of(row->medians[side], *row->unit ? 2 : 0, true).text);
+		cells[COLUMN_BEFORE + side] = g_strdup(figure_of(row->medians[side],
+								 row->is_metric ? 3 :
+								 *row->unit	? 2 :
+										  0,
+								 true)
+							       .text);
 	cells[COLUMN_UNIT] = text_clean(row->unit);
 	cells[COLUMN_CHANGE] = !row->is_judged	      ? g_strdup("") :
 			       isinf(change->percent) ? g_strdup("from zero") :

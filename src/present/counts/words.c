@@ -105,3 +105,65 @@ void print_json_line(json_t *object, FILE *out)
 	}
 	fputs("}\n", out);
 }
+
+char *metric_title(const struct chosen_metric *metric)
+{
+	return g_strconcat(metric->unit, *metric->unit ? "  " : "", metric->name, NULL);
+}
+
+// Rates have no column, as in perf: their unit changes with their size.
+static char *derived_title(const struct count_row *row)
+{
+	const char *unit = row->metric.unit;
+
+	if (!unit || strchr(unit, '/'))
+		return NULL;
+	return row->metric.is_percentage ? g_strconcat(row->name, " ", unit, NULL) : g_strdup(unit);
+}
+
+// Takes over the title. It is added if `values` is NULL.
+static void place_metric(GPtrArray *titles, char *title, double *values, double value)
+{
+	guint column;
+
+	if (title && g_ptr_array_find_with_equal_func(titles, title, g_str_equal, &column)) {
+		if (values)
+			values[column] = value;
+	} else if (title && !values) {
+		g_ptr_array_add(titles, TAKE(title));
+	}
+	g_free(title);
+}
+
+static void place_metrics(const struct count_table *table, GPtrArray *titles, double *values)
+{
+	vec_for_each(row, &table->metrics)
+		place_metric(titles, metric_title(row->metric),
+			     values ? values + row->cell * titles->len : NULL,
+			     row->summary.count ? row->summary.mean : NAN);
+	vec_for_each(row, &table->rows) {
+		if (!table->metrics.count)
+			place_metric(titles, derived_title(row),
+				     values ? values + row->cell * titles->len : NULL,
+				     row->metric.value);
+	}
+}
+
+GPtrArray *metric_titles(const struct count_table *table)
+{
+	GPtrArray *titles = g_ptr_array_new_with_free_func(g_free);
+
+	place_metrics(table, titles, NULL);
+	return titles;
+}
+
+double *metric_values(const struct count_table *table, const GPtrArray *titles)
+{
+	size_t count = table->layout->cell_count * titles->len;
+	double *values = g_new(double, count + 1);
+
+	for (size_t i = 0; i < count; i++)
+		values[i] = NAN;
+	place_metrics(table, (GPtrArray *)titles, values);
+	return values;
+}

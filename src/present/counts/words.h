@@ -15,6 +15,13 @@ int row_decimals(const struct count_row *row);
 // The row's mean, or why there is none.
 struct figure row_figure(const struct count_row *row, int decimals, bool group_digits);
 
+// As perf has it: "%  retiring". For g_free().
+char *metric_title(const struct chosen_metric *metric);
+// For --metric-only: the titles of the metrics that were asked for, or else of the derived figures,
+// and their values by cell and then by title, NAN where there is none.
+GPtrArray *metric_titles(const struct count_table *table);
+double *metric_values(const struct count_table *table, const GPtrArray *titles);
+
 // "task", "hardirq", "entry-estimate" ...
 const char *part_name(enum part part);
 // The contexts of these parts, such as "task,idle". The caller frees it.

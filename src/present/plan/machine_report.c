@@ -12,6 +12,7 @@ static const char *const kind_titles[KIND_COUNT] = {
 	[KIND_SET] = "Named set",
 	[KIND_VENDOR] = "Vendor event",
 	[KIND_TRACEPOINT] = "Tracepoint event",
+	[KIND_METRIC] = "Metric",
 	[KIND_USDT] = "USDT probe",
 };
 

@@ -1,0 +1,136 @@
+"""How true the account of wall time is, what it costs, and how interrupts are named."""
+import json
+import re
+import shutil
+import statistics
+import subprocess
+from typing import Any
+
+from bench.harness import Bench, Unavailable, Word
+from workloads import UNDER_INTERRUPTS, postgres
+
+_AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+_ROUNDS = 7
+# Off-CPU time by user and kernel stack, as bpftrace's users ask for it.
+_SAME_QUESTION = """
+tracepoint:sched:sched_switch /comm == "waits"/ {
+    @since[tid] = nsecs; @stack[tid] = ustack; @kernel[tid] = kstack;
+}
+tracepoint:sched:sched_switch /@since[(uint64)args->next_pid]/ {
+    $t = (uint64)args->next_pid;
+    @waited[@stack[$t], @kernel[$t]] = sum(nsecs - @since[$t]); delete(@since[$t]);
+}
+BEGIN { printf("ready\\n"); }
+"""
+
+
+def _event(bench: Bench, *flags: Word) -> dict[str, Any]:
+    report = bench.run(bench.cleanperf, "report", "--json", *flags).stdout
+    return dict(json.loads(report)["events"][0])
+
+
+def _phases(bench: Bench, who: str, wrapper: list[str], each: float, total: float) -> None:
+    bench.scratch.chmod(0o777)
+    (bench.scratch / "perf.data").unlink(missing_ok=True)
+    for program in bench.cleanperf, bench.program("waits"):
+        shutil.copy(program, bench.scratch)
+    recorder = [*wrapper, f"./{bench.cleanperf.name}", "record", "--off-cpu"]
+    truth = json.loads(bench.run(*recorder, "./waits", 2).stdout)
+    rows = _event(bench, "--wall", "--irq-in-task", "--sort", "symbol")["rows"]
+    ours = {row["symbol"]: row["children_period"] / 1e9 for row in rows}
+    errors = {name: 100 * abs(ours.get(name, 0) / truth[name] - 1) for name in truth}
+    worst = max(errors, key=lambda name: errors[name])
+    bench.figure(f"Six phases, {who}: worst error", errors[worst], "%", detail=worst, at_most=each)
+    error = 100 * abs(ours["main"] / sum(truth.values()) - 1)
+    bench.figure(f"Six phases, {who}: error of the total", error, "%", at_most=total)
+
+
+def _switch_cost(bench: Bench) -> None:
+    def nanoseconds(*wrapper: Word) -> float:
+        return float(bench.run(*wrapper, bench.program("waits"), "ping-pong", 200000).stdout)
+
+    def under_bpftrace() -> float:
+        words = [
+            "unshare",
+            "-m",
+            "sh",
+            "-c",
+            'mount -t tracefs none /sys/kernel/tracing; exec "$@"',
+        ]
+        words += ["sh", "bpftrace", "-q", "-B", "none", "-e", _SAME_QUESTION]
+        with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as tracer:
+            try:
+                if not tracer.stdout or "ready" not in tracer.stdout.readline():
+                    raise Unavailable("bpftrace does not run on this kernel")
+                return nanoseconds()
+            finally:
+                tracer.kill()
+
+    bench.require("bpftrace")
+    ours = (bench.cleanperf, "record", "--off-cpu")
+    rounds = [(nanoseconds(), nanoseconds(*ours), under_bpftrace()) for _ in range(_ROUNDS)]
+    plain, timed, traced = (statistics.median(column) for column in zip(*rounds))
+    bench.figure(
+        "Added to a context switch, with the CPU's samples",
+        (timed - plain) / (traced - plain),
+        "x bpftrace's",
+        detail=f"{timed - plain:.0f} ns; {traced - plain:.0f}; on {plain:.0f}",
+        at_most=0.333,
+    )
+
+
+def _pgbench(bench: Bench) -> None:
+    if not postgres.PROGRAMS:
+        raise Unavailable("needs PostgreSQL")
+    with postgres.server() as server:
+
+        def rate(flag: str) -> float:
+            recorder: list[Word] = [bench.cleanperf, "record", flag, "-p", server.pid]
+            load = [*server.pgbench, "-c", "8", "-T", "3"]
+            output = bench.run(*recorder, "--descendants", "--", *load).stdout
+            return float(re.findall(r"tps = ([\d.]+)", output)[0])
+
+        orders = [("-g", "--off-cpu")[:: 1 if turn % 2 else -1] for turn in range(_ROUNDS + 1)]
+        pairs = [{flag: rate(flag) for flag in order} for order in orders]
+    losses = [100 * (1 - pair["--off-cpu"] / pair["-g"]) for pair in pairs]
+    bench.figure(
+        "pgbench's throughput lost to --off-cpu, beside -g",
+        statistics.median(losses),
+        "%",
+        detail=f"pairs from {min(losses):.1f} to {max(losses):.1f}",
+        at_most=3,
+    )
+
+
+def _flood(bench: Bench) -> None:
+    def record(*wrapper: Word) -> list[dict[str, Any]]:
+        bench.run(
+            *wrapper, bench.cleanperf, "record", "-e", "cpu-clock", bench.program("spin"), 400
+        )
+        return list(_event(bench, "--sort", "context,irq")["rows"])
+
+    def own(rows: list[dict[str, Any]]) -> float:
+        return float(sum(row["period"] for row in rows if row["irq"] == "-")) / 1e6
+
+    rounds = [(record("taskset", "-c", 1), record(UNDER_INTERRUPTS)) for _ in range(_ROUNDS)]
+    hits = [row for _, rows in rounds for row in rows if row["irq"] != "-"]
+    unnamed = sum(row["period"] for row in hits if row["irq"] == "unknown")
+    share = 100 * unnamed / sum(row["period"] for row in hits)
+    bench.figure("Under the flood: interrupt time without a name", share, "%", at_most=2)
+    quiet, flooded = (statistics.median(map(own, column)) for column in zip(*rounds))
+    bench.figure(
+        "Under the flood: the loop's own time, off quiet",
+        100 * abs(flooded / quiet - 1),
+        "%",
+        detail=f"{flooded:.0f} ms; quiet {quiet:.0f}",
+        at_most=5,
+    )
+
+
+def run(bench: Bench) -> None:
+    bench.require(root=True)
+    _phases(bench, "as root", [], 5, 2)
+    _phases(bench, "as a user", _AS_NOBODY, 10, 10)
+    _flood(bench)
+    _pgbench(bench)
+    _switch_cost(bench)

@@ -1,0 +1,161 @@
+"""Waiting time, against the times that the program takes of itself."""
+import json
+import re
+import signal
+from pathlib import Path
+
+import pytest
+
+import support
+from stacks import parse_folded
+from support import needs_root
+from workloads import postgres
+
+pytestmark = pytest.mark.threads
+FLAGS = ("-O2", "-pthread")  # No frame pointers.
+
+
+def wall(tool, *flags):
+    (event,) = tool.report("--wall", *flags)["events"]
+    return event
+
+
+def seconds(event, field="period", **keys):
+    return sum(row[field] for row in event["rows"] if keys.items() <= row.items()) / 1e9
+
+
+@pytest.fixture(scope="module")
+def phases(cleanperf, program, session_dir):
+    path = session_dir / "waits.data"
+    done = cleanperf("record", "--off-cpu", "-o", path, program("waits", *FLAGS), 0.4, 4)
+    if "waits are polled" in done.stderr and "Operation not permitted" in done.stderr:
+        pytest.skip("needs BPF")
+    return path, json.loads(done.stdout)
+
+
+def assert_true_to(tool, truth, tolerance, *flags):
+    event = wall(tool, "--irq-in-task", "--sort", "symbol", *flags)
+    found = {name: seconds(event, "children_period", symbol=name) for name in truth}
+    assert found == pytest.approx(truth, rel=tolerance)
+
+
+@needs_root
+def test_each_function_has_its_own_time(cleanperf, phases):
+    assert_true_to(cleanperf, phases[1], 0.2, "-i", phases[0])
+
+
+def test_an_ordinary_user_gets_the_times_and_hears_what_is_absent(unprivileged, program):
+    truth = json.loads(unprivileged("record", "--off-cpu", program("waits", *FLAGS), 0.5).stdout)
+    assert_true_to(unprivileged, truth, 0.35)
+    assert "no waker" in unprivileged("report", "--stdio", "--wall").stdout
+    assert seconds(wall(unprivileged, "--sort", "wait"), wait="lock") > 0.3
+
+
+@needs_root
+def test_a_wait_has_its_reason_and_its_waker(cleanperf, phases):
+    event = wall(cleanperf, "-i", phases[0], "--sort", "wait,waker,waker_symbol,user_symbol")
+    lock = seconds(event, wait="lock", waker_symbol="hold_mutex", user_symbol="take_mutex")
+    assert lock == pytest.approx(phases[1]["take_mutex"], rel=0.2)
+    assert seconds(event, wait="pipe", waker="waits", waker_symbol="write_pipe") > 0.3
+    timers = [
+        row["waker"] for row in event["rows"] if row["wait"] == "sleep" and row["period"] > 1e8
+    ]
+    assert any(re.fullmatch(r"\[(hard|soft)irq:.+\]", waker) for waker in timers)
+
+
+@needs_root
+def test_a_crowded_cpu_is_runnable_and_not_blocked(cleanperf, phases):
+    def in_phase(context):
+        event = wall(cleanperf, "-i", phases[0], "--context", context, "--sort", "symbol")
+        return seconds(event, "children_period", symbol="share_cpu")
+
+    assert in_phase("runnable") > 0.5 * phases[1]["share_cpu"] > 10 * in_phase("blocked")
+
+
+@needs_root
+def test_idle_threads_are_named_and_can_be_left_out(cleanperf, phases):
+    keys = "-i", phases[0], "--sort", "user_symbol"
+    idle = seconds(wall(cleanperf, *keys), user_symbol="wait_for_work")
+    assert idle == pytest.approx(4 * sum(phases[1].values()), rel=0.1)
+    assert "--exclude-idle" in cleanperf("report", "--stdio", "--wall", *keys).stdout
+    busy = wall(cleanperf, *keys, "--exclude-idle")
+    assert not seconds(busy, user_symbol="wait_for_work")
+    assert seconds(busy, user_symbol="take_mutex") > 0.3
+
+
+@needs_root
+def test_a_time_range_takes_its_part_of_a_long_wait(cleanperf, phases):
+    start = float(cleanperf("script", "-i", phases[0], "-F", "time").stdout.split(":")[0])
+    span = f"{start + 0.5:.6f},{start + 0.75:.6f}"
+    event = wall(cleanperf, "-i", phases[0], "--time", span, "--sort", "user_symbol")
+    assert seconds(event, user_symbol="wait_for_work") == pytest.approx(4 * 0.25, rel=0.001)
+
+
+@needs_root
+def test_exports_weigh_waits_by_their_length(cleanperf, phases):
+    export = cleanperf.prefix[0], "export", "--wall", "-i", phases[0], "--format"
+    total = wall(cleanperf, "-i", phases[0])["period"]
+    folded = support.run(*export, "folded").stdout
+    assert sum(int(line.rsplit(" ", 1)[1]) for line in folded.splitlines()) == total
+    assert parse_folded(folded)
+    threads = json.loads(support.run(*export, "firefox").stdout)["threads"]
+    weights = [weight for thread in threads for weight in thread["samples"]["weight"]]
+    assert sum(weights) * 1e6 == pytest.approx(total)
+
+
+@needs_root
+def test_perf_reads_the_same_total(cleanperf, perf, phases):
+    text = perf("report", "--stdio", "-i", phases[0], "-g", "none", "--sort", "comm").stdout
+    theirs = [int(count) for count in re.findall(r"Event count \(approx.\): (\d+)", text)]
+    ours = cleanperf.report("-i", phases[0])["events"]
+    assert [event["name"] for event in ours] == ["cpu-clock", "offcpu-time"]
+    assert [event["period"] for event in ours] == theirs
+
+
+@pytest.mark.parametrize("who", [pytest.param("cleanperf", marks=needs_root), "unprivileged"])
+def test_a_thread_that_is_blocked_throughout(who, request, background):
+    tool = request.getfixturevalue(who)
+    sleeper = background(*tool.prefix[:-1], "sleep", 60)
+    support.wait_until(lambda: "(sleep) S" in Path(f"/proc/{sleeper.pid}/stat").read_text())
+    tool("record", "--off-cpu", "-p", sleeper.pid, "--timeout", 600)
+    assert seconds(wall(tool, "--sort", "wait"), wait="sleep") == pytest.approx(0.6, rel=0.3)
+    sleeper.send_signal(signal.SIGKILL)
+
+
+@needs_root
+def test_the_summary_says_where_the_time_went(cleanperf, program):
+    text = cleanperf("profile", "--wall", program("waits", *FLAGS), 0.2, 8).stdout
+    assert re.search(r"lock +take_mutex +hold_mutex", text)
+    assert re.search(r"Not in the table: \d+ idle threads.*wait_for_work", text)
+    assert len(text.splitlines()) <= 24
+
+
+def test_wall_needs_waits_and_the_quality_line_names_it(cleanperf):
+    assert "--wall" in cleanperf("record", "sleep", 0.2).stderr
+    assert "record with --off-cpu" in cleanperf("report", "--wall", status=1).stderr
+    assert "record with --off-cpu" in cleanperf("report", "--sort", "wait", status=1).stderr
+
+
+@needs_root
+@pytest.mark.skipif(not postgres.PROGRAMS, reason="needs PostgreSQL")
+def test_postgresql_waits_for_the_one_row_that_all_update(cleanperf):
+    with postgres.server() as server:
+        target = "-p", server.pid, "--descendants", "--command-lines"
+        cleanperf("record", "--off-cpu", *target, "--", *server.pgbench, "-c", 8, "-T", 2)
+    event = wall(cleanperf, "--context", "blocked", "--sort", "symbol,waker")
+    assert seconds(event, "children_period", symbol="ProcSleep", waker="postgres") > 1
+    lines = {row["cmdline"] for row in wall(cleanperf, "--sort", "cmdline")["rows"]}
+    assert {"postgres: checkpointer", "postgres: walwriter"} <= lines
+
+
+@needs_root
+def test_a_tasks_own_softirqs_can_stay_with_it(cleanperf):
+    send = "import socket; s = socket.socket(type=socket.SOCK_DGRAM); s.bind(('127.0.0.1', 0))\n"
+    send += "for _ in range(150000): s.sendto(b'x', s.getsockname()); s.recv(1)"
+    cleanperf("record", "/usr/bin/python3", "-c", send)
+    (event,) = cleanperf.report("--sort", "irq,raised_by")["events"]
+    own = sum(row["samples"] for row in event["rows"] if row["raised_by"] == "python3")
+    assert support.share(event, irq="NET_RX", raised_by="python3") > 0.05
+    (without,) = cleanperf.report("--no-irq")["events"]
+    (kept,) = cleanperf.report("--no-irq", "--own-softirq")["events"]
+    assert kept["samples"] == without["samples"] + own
