@@ -27,11 +27,6 @@ static const char examples[] =
 	"  cleanperf profile -p 1234 sleep 10          a running process, for 10 s\n"
 	"  cleanperf profile --read page-faults ./app  a counter above the timeline\n";
 
-static const struct flag view_flags[] = {
-	{ "wall", 0, FLAG_BOOL, 0, NULL, "running and waiting as one profile; implies --off-cpu" },
-	{ 0 },
-};
-
 static const struct flag page_flags[] = {
 	{ "page", 0, FLAG_STRING, offsetof(struct export_flags, output), "FILE",
 	  "where to write it; default the recording's name with .html" },
@@ -82,7 +77,7 @@ static struct error *print_summary(const struct view *view, const char *page)
 }
 
 // The name may lead to another run's recording by now, so the descriptor is read.
-static struct error *show(const struct record_settings *settings, int recording, bool wall,
+static struct error *show(const struct record_settings *settings, int recording,
 			  const struct export_flags *page, struct out *out)
 {
 	AUTO(reader_flags_clear) struct reader_flags reading = READER_FLAGS;
@@ -90,7 +85,7 @@ static struct error *show(const struct record_settings *settings, int recording,
 
 	reading.input = settings->options.output.path;
 	reading.profile.skid = settings->options.skid;
-	reading.profile.wall = wall;
+	reading.profile.wall = settings->wall;
 	reading.profile.keeps_own_softirqs = settings->options.keeps_own_softirqs;
 	reading.filter.exclude_idle = settings->options.request.exclude_idle;
 	struct error *err = recording_open_fd(recording, reading.input, &reader.recording) ?:
@@ -113,12 +108,11 @@ int command_profile(struct host *host, int argc, char **argv)
 	struct capture_output *output = &settings.options.output;
 	const char *usual_path = output->path;
 	struct export_flags page = { .format = FORMAT_HTML, .quiet = true };
-	bool wall = false;
-	const struct flag_group groups[] = {
-		{ "The page", page_flags, &page }, { "The view", view_flags, &wall },
-		RECORD_SAMPLING_GROUPS(&settings), RECORD_RULE_GROUP(&settings),
-		RECORD_FILE_GROUP(&settings),	   { 0 }
-	};
+	const struct flag_group groups[] = { { "The page", page_flags, &page },
+					     RECORD_SAMPLING_GROUPS(&settings),
+					     RECORD_RULE_GROUP(&settings),
+					     RECORD_FILE_GROUP(&settings),
+					     { 0 } };
 	const struct command_line line = { .name = "profile",
 					   .usage = "[FLAGS] [--] [COMMAND [ARG...]]",
 					   .description = description,
@@ -142,7 +136,6 @@ int command_profile(struct host *host, int argc, char **argv)
 	g_autofree char *usual_page = page_beside(output->path);
 	g_autofree char *usual_title = !err && *command ? g_strjoinv(" ", command) : NULL;
 
-	settings.off_cpu |= wall;
 	page.output = page.output ?: usual_page;
 	page.title = page.title ?: usual_title;
 	err = err ?: record_settings_complete(&settings, argv, command);
@@ -152,6 +145,6 @@ int command_profile(struct host *host, int argc, char **argv)
 		return cli_fail(err, EXIT_OWN_FAILURE);
 	int status = record_run(host, &settings, &recorded);
 
-	err = recorded >= 0 ? show(&settings, recorded, wall, &page, &out) : NULL;
+	err = recorded >= 0 ? show(&settings, recorded, &page, &out) : NULL;
 	return err ? cli_fail(err, EXIT_OWN_FAILURE) : status;
 }

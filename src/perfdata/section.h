@@ -27,10 +27,11 @@ static inline bool section_string(struct cursor *cursor, const char **ret)
 
 static inline void append_section_string(GByteArray *out, const char *text)
 {
-	append_u32(out, (uint32_t)(strlen(text) + 8) / 8 * 8);
+	// perf reckons where the topology ends as if every string were padded like its own.
+	append_u32(out, (uint32_t)(strlen(text) + 64) / 64 * 64);
 	size_t begin = out->len;
 	append_text(out, text);
-	append_padding(out, begin, 8);
+	append_padding(out, begin, 64);
 }
 
 // A list is a 32-bit count and that many strings. NULL if it is malformed; g_strfreev() frees it.

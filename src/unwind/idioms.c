@@ -117,9 +117,13 @@ struct rule idiom_frameless(const struct abi *abi, struct binary *binary, uint64
 
 bool idiom_is_entry(struct binary *binary, uint64_t offset)
 {
-	uint64_t entry;
+	uint64_t entry, start, size;
 
-	return binary_entry_offset(binary, &entry) && offset - entry < ENTRY_STUB_SIZE;
+	if (!binary_entry_offset(binary, &entry) || offset - entry >= ENTRY_STUB_SIZE)
+		return false;
+	// Other functions may follow a short stub. The offset may be a return address.
+	return offset == entry || !binary_function_range(binary, offset - 1, &start, &size) ||
+	       start <= entry;
 }
 
 bool idiom_starts_thread(const struct abi *abi, struct binary *binary, uint64_t offset)

@@ -77,9 +77,12 @@ def test_a_loop_under_a_flood(request, cleanperf, perf, program, under_interrupt
 
     event = cleanperf.report("--sort", "context,irq", "--no-children")["events"][0]
     ours = support.share(event, context="softirq") + support.share(event, context="tasklet")
-    assert ours == pytest.approx(softirq / len(chains), abs=0.02)
-    named = [row["irq"] for row in event["rows"] if row["irq"] not in ("-", "unknown")]
-    assert named[0] == "NET_RX"
+    # What falls due in a hard interrupt is sampled in the dispatcher, and goes back to it.
+    hard = support.share(event, context="hardirq")
+    assert ours + hard == pytest.approx(softirq / len(chains), abs=0.03)
+    handlers = sum("net_rx_action" in chain for chain in chains)
+    assert support.share(event, irq="NET_RX") == pytest.approx(handlers / len(chains), abs=0.02)
+    assert support.share(event, irq="unknown") < 0.1 * (ours + hard)
     # The rest is the loop's own start and end, and on a busy machine its trips to the scheduler.
     assert support.share(cleanperf.report("--no-irq")["events"][0], symbol="churn") > 0.95
     for stack in cleanperf("export", "--format", "folded").stdout.splitlines():

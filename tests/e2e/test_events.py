@@ -214,7 +214,7 @@ def test_list_selects_by_kind_and_pattern(cleanperf):
     assert names("m??or-faults") == ["minor-faults", "major-faults"]
     assert "INST_RETIRED.ANY_P" in names("vendor")
     assert "'page-faults'" in cleanperf("list", "page-fualts", status=1).stderr
-    assert "not supported" in cleanperf("list", "metricgroup", status=2).stderr
+    assert {"ipc", "Branches"} <= set(names("metricgroup"))
 
 
 def test_list_marks_a_missing_set(cleanperf):

@@ -66,16 +66,14 @@ def follow(tool, advice, before, command, flags=()):
 
 
 def test_advice_on_waiting_for_an_ordinary_user(unprivileged):
-    follow(
-        unprivileged, r"for a CPU; [^-]*(-[-\w :]+?)(?: records when)?\)", "wall", ["sleep", 0.3]
-    )
-    assert "SWITCH" in unprivileged("report", "--stats").stdout
+    follow(unprivileged, r"see where with ([^)]+)\)", "wall time", ["sleep", 0.3])
+    assert "nanosleep" in unprivileged("export", "--wall", "--format", "folded").stdout
 
 
 @needs_root
 def test_advice_on_waiting_for_root(cleanperf):
     follow(cleanperf, r"see where with ([^)]+)\)", "wall time", ["sleep", 0.3])
-    assert "nanosleep" in cleanperf("export", "--format", "folded").stdout
+    assert "nanosleep" in cleanperf("export","--wall",  "--format", "folded").stdout
 
 
 @needs_root

@@ -68,7 +68,8 @@ def x86_guest(request, shared):
     """A two-CPU guest at paranoid 2. A test that takes it runs once on each x86-64 kernel."""
     with boot(request.param, cross.cleanperf_for(request.param), shared, cpus=2) as machine:
         shell = Shell(machine, request.param)
-        shell.set_paranoid(2)
+        with contextlib.chdir(shared):
+            shell.set_paranoid(2)
         yield shell
 
 

@@ -121,6 +121,8 @@ const struct flag record_event_flags[] = {
 const struct flag record_field_flags[] = {
 	{ "off-cpu", 0, FLAG_BOOL, SETTING(off_cpu), NULL,
 	  "also the time that threads wait, and whole stacks" },
+	{ "wall", 0, FLAG_BOOL, SETTING(wall), NULL,
+	  "the same; profile then shows running and waiting as one" },
 	{ NULL, 'g', FLAG_CALL, REQUEST(call_graph), NULL, "whole stacks, unwound while recording",
 	  .parse = want_stacks },
 	{ "call-graph", 0, FLAG_CALL, REQUEST(call_graph), "MODE",

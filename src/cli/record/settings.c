@@ -119,7 +119,7 @@ struct error *record_settings_complete(struct record_settings *settings, char **
 	options->request.read_events = settings->read_events;
 	options->request.extra_fields = extra_fields(&settings->fields);
 	options->request.contexts = settings->no_context ? CONTEXT_UNWANTED : CONTEXT_WANTED;
-	options->request.waits = settings->off_cpu ? WAITS_TIMED : WAITS_UNWANTED;
+	options->request.waits = settings->off_cpu || settings->wall ? WAITS_TIMED : WAITS_UNWANTED;
 	options->read_interval_ns =
 		(uint64_t)(MIN(settings->read_interval_ms, LONGEST_READ_INTERVAL_MS) *
 			   NSEC_PER_MSEC);

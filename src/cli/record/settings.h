@@ -24,7 +24,7 @@ struct record_settings {
 	char *pids, *tids, *cpus, *cgroups, *read_events, *contexts;
 	char **command_line;
 	struct record_fields fields;
-	bool no_irq, no_context, off_cpu;
+	bool no_irq, no_context, off_cpu, wall;
 	double read_interval_ms;
 	int timeout_ms;
 };

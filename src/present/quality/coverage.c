@@ -70,7 +70,7 @@ static void find_waiting(struct findings *findings)
 		findings_add(
 			findings, FINDING_DOUBT, percent_of(waited, run->wall_ns),
 			"samples miss %s of the wall time (%.3g s asleep or queued for a CPU; see "
-			"where with profile --wall)",
+			"where with --wall)",
 			share_text(waited, run->wall_ns).text, seconds(waited));
 }
 
