@@ -83,14 +83,17 @@ struct error *capture_make_plan(struct capture *capture)
 	const struct capture_options *options = &capture->options;
 	struct error *err;
 
+	struct plan *plan;
+
 	g_clear_pointer(&capture->plan, plan_destroy);
 	complete_request(capture);
 	if ((err = plan_create(&options->request, capture->machine,
 			       options->plan_only && capture->machine->is_foreign ? NULL :
 										    capture->host,
-			       &capture->plan)))
+			       &plan)))
 		return err;
 
+	capture->plan = plan;
 	capture->ring_size = ring_size_for(capture, capture->plan);
 	for (size_t i = 0; i < capture->plan->ring_event_count; i++) {
 		struct perf_event_attr *attr = &capture->plan->events[i].attr;

@@ -95,8 +95,7 @@ static struct error *settle(struct settings *settings)
 	settings->report.sort = "dso,symbol";
 	settings->report.format.children = false;
 	settings->report.format.tree.style = TREE_NONE;
-	return report_flags_settle(&settings->report, format->percent_limit,
-				   &settings->reader);
+	return report_flags_settle(&settings->report, format->percent_limit, &settings->reader);
 }
 
 static bool wants_browser(const struct settings *settings)

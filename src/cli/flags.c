@@ -234,7 +234,7 @@ static struct error *store(struct row *row, const char *value)
 		++*(int *)row->variable;
 		return NULL;
 	case FLAG_ONCE:
-		if (row->given && !g_str_equal(*(const char **)row->variable, value))
+		if (row->given && g_strcmp0(*(const char **)row->variable, value) != 0)
 			return error_new("given twice, as '%s' and '%s'; only one can count",
 					 *(const char **)row->variable, value);
 		row->given = true;

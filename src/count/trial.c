@@ -20,6 +20,7 @@ struct trial *trial_create(const struct plan *plan, const struct metric_set *met
 	*trial = (struct trial){
 		plan, together, limit, .metrics = metrics, .is_one_thread = true, .cpu = -1
 	};
+	vec_reserve(&trial->rows, plan->counter_count + metrics->metrics.count + 1);
 	vec_extend_to(&trial->rows, plan->counter_count);
 	for (size_t i = 0; i < plan->event_count; i++) {
 		const struct plan_counter *counter = &plan->counters[plan->events[i].counter];

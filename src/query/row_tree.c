@@ -210,6 +210,7 @@ static void add_ways_from_root(struct growth *growth, const struct member_list *
 {
 	VEC(uint32_t) way = { 0 };
 
+	vec_reserve(&growth->tree.nodes, 1);
 	vec_for_each(member, members) {
 		uint32_t at = TREE_ROOT;
 

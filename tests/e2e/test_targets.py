@@ -73,7 +73,7 @@ def test_advice_on_waiting_for_an_ordinary_user(unprivileged):
 @needs_root
 def test_advice_on_waiting_for_root(cleanperf):
     follow(cleanperf, r"see where with ([^)]+)\)", "wall time", ["sleep", 0.3])
-    assert "nanosleep" in cleanperf("export","--wall",  "--format", "folded").stdout
+    assert "nanosleep" in cleanperf("export", "--wall", "--format", "folded").stdout
 
 
 @needs_root

@@ -9,39 +9,39 @@
 
 KEPT void parse(int)
 {
-	BURN(3)
+	BURN(3);
 }
 
 KEPT void parse(double)
 {
-	BURN(5)
+	BURN(5);
 }
 
 namespace disk
 {
 INLINED void run()
 {
-	BURN(7)
+	BURN(7);
 }
-}
+} // namespace disk
 
 namespace net
 {
 INLINED void run()
 {
-	BURN(9)
+	BURN(9);
 }
-}
+} // namespace net
 
 // A linker can fold these two pairs into one.
 INLINED void inside_unused()
 {
-	BURN(11)
+	BURN(11);
 }
 
 INLINED void inside_used()
 {
-	BURN(11)
+	BURN(11);
 }
 
 KEPT void unused()

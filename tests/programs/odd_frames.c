@@ -43,7 +43,7 @@ KEPT long realigning(int size, long a, long b, long c, long d, long e, long on_s
 {
 	char aligned[64] __attribute__((aligned(64)));
 
-	__asm__ volatile("" ::"r"(aligned), "r"(alloca(size)) : "rbx", "r12", "r13", "memory");
+	__asm__ volatile("" ::"r"(aligned), "r"(alloca(size + 1)) : "rbx", "r12", "r13", "memory");
 	sink = labs((long)aligned);
 	return on_stack;
 }

@@ -186,8 +186,7 @@ static void *poll_threads(void *argument)
 		uint64_t rest = MAX(SHORTEST_INTERVAL,
 				    REST_FACTOR * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - start));
 
-		g_usleep(
-			(gulong)(g_random_double_range(0.5, 1.5) * (double)(rest / NSEC_PER_USEC)));
+		g_usleep((gulong)(g_random_double_range(0.5, 1.5) * (double)rest / NSEC_PER_USEC));
 	}
 	look_at_all(poller);
 	return NULL;

@@ -151,6 +151,7 @@ struct error *metrics_group_events(struct metric_set *set, const struct machine 
 				   .strings = strings };
 	struct error *err = NULL;
 
+	vec_reserve(&grouper.groups, set->metrics.count);
 	vec_for_each(metric, &set->metrics)
 		err = err ?: place_metric(&grouper, metric);
 	g_autofree size_t *firsts = g_new0(size_t, grouper.groups.count + 1);
