@@ -9,6 +9,11 @@ from bench.harness import Bench, Unavailable, Word
 from workloads import ROOT, chromium
 
 _MILLION_SAMPLE_SECONDS = 41
+_CLICKS = ["#rows tr", "[value=calls]", "[value=inverted]", "[value=graph]", "button.lane-name"]
+_CLICKS += ["#whole", "#contexts button:last-child", "th [value=total]"]
+_TIMED_CLICK = """const [selector, done] = arguments, began = performance.now();
+document.querySelector(selector).click();
+requestAnimationFrame(() => setTimeout(() => done(performance.now() - began)));"""
 _PERFS_SCRIPT = Path("/usr/lib/perf-core/scripts/python/stackcollapse.py")
 
 
@@ -34,19 +39,18 @@ def _beside_perfs_own_script(bench: Bench) -> None:
 
 
 def _drawing_seconds(page: Path) -> tuple[float, float]:
-    """The medians for opening the page, and for drawing it again after a change."""
-    openings, changes = [], []
+    """The median for opening the page, and the slowest of several clicks' medians."""
+    openings = []
+    clicks: dict[str, list[float]] = {selector: [] for selector in _CLICKS}
     with chromium.started() as browser:
         for _ in range(5):
             browser.get("about:blank")
             began = time.perf_counter()
             chromium.open_page(browser, page)
             openings.append(time.perf_counter() - began)
-            began = time.perf_counter()
-            browser.execute_script("document.getElementById('whole').click()")
-            chromium.wait_until_drawn(browser)
-            changes.append(time.perf_counter() - began)
-    return statistics.median(openings), statistics.median(changes)
+            for selector, times in clicks.items():
+                times.append(browser.execute_async_script(_TIMED_CLICK, selector) / 1000)
+    return statistics.median(openings), max(map(statistics.median, clicks.values()))
 
 
 def _large_page(bench: Bench) -> None:
@@ -60,8 +64,8 @@ def _large_page(bench: Bench) -> None:
     bench.figure("Page, size", page.stat().st_size / 1e6, " MB", detail=detail, at_most=10)
     bench.require("chromium", "chromedriver")
     opening, change = _drawing_seconds(page)
-    bench.figure("Page, from opening to drawn in Chromium", opening, " s", detail=detail, at_most=2)
-    bench.figure("Page, drawn again from all samples", change, " s", detail=detail)
+    bench.figure("Page, from opening to drawn in Chromium", opening, " s", detail=detail, at_most=1)
+    bench.figure("Page, the slowest answer to a click", change, " s", detail=detail, at_most=0.1)
 
 
 def run(bench: Bench) -> None:

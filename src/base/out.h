@@ -47,6 +47,13 @@ static inline void out_text(struct out *out, const char *text)
 	out_bytes(out, text, strlen(text));
 }
 
+static inline void out_leb128(struct out *out, uint64_t value)
+{
+	for (; value >= 0x80; value >>= 7)
+		out_char(out, (char)(value | 0x80));
+	out_char(out, (char)value);
+}
+
 void out_printf(struct out *out, const char *format, ...) PRINTF_LIKE(2, 3);
 // Nothing for a count below 1.
 void out_repeat(struct out *out, char c, int count);

@@ -182,16 +182,36 @@ static struct error *count(struct job *job)
 	return err;
 }
 
+static struct trial_subject subject_of(const struct job *job)
+{
+	const struct shell_command *commands = job->options->commands;
+
+	return (struct trial_subject){ job->trial,
+				       { commands[BEFORE].text, commands[AFTER].text } };
+}
+
+static struct error *sample(struct host *host, const struct job *job, struct out *out)
+{
+	const struct trial_subject subject = subject_of(job);
+	AUTO(out_discard) struct out verdict = OUT_MEMORY;
+
+	trial_print_text(&verdict, &subject);
+	out_char(&verdict, '\0');
+	return compare_by_sampling(
+		host, job->options,
+		MIN(job->options->pairs ?: MOST_SAMPLED_PAIRS, MOST_SAMPLED_PAIRS), job->seconds,
+		verdict.data, out);
+}
+
 // `functions` is what sampling found, in the same format, or NULL.
 static void print(struct out *out, const struct job *job, const char *functions)
 {
 	const struct compare_options *options = job->options;
-	const struct trial_subject subject = {
-		job->trial, { options->commands[BEFORE].text, options->commands[AFTER].text }
-	};
-	g_autofree char *image = text_clean(options->flame_graph);
+	const struct trial_subject subject = subject_of(job);
+	g_autofree char *image = text_clean(options->page ?: options->flame_graph);
 	g_autofree char *more =
-		functions ? g_strdup_printf("\n%s# The flame graph is %s\n", functions, image) :
+		functions ? g_strdup_printf("\n%s# The %s is %s\n", functions,
+					    options->page ? "page" : "flame graph", image) :
 			    g_strdup("");
 
 	if (options->json) {
@@ -232,11 +252,15 @@ static struct error *open_outputs(const struct compare_options *options, struct 
 {
 	const char *const programs[] = { options->commands[BEFORE].words[0],
 					 options->commands[AFTER].words[0], NULL };
-	AUTO(out_discard) struct out image = OUT_MEMORY;
+	const char *const pictures[] = { options->flame_graph, options->page };
+	struct error *err = out_open(options->output, programs, ret);
 
-	return out_open(options->output, programs, ret) ?:
-		       options->samples ? out_open(options->flame_graph, programs, &image) :
-					  NULL;
+	for (size_t i = 0; !err && options->samples && i < ARRAY_LEN(pictures); i++) {
+		AUTO(out_discard) struct out tried = OUT_MEMORY;
+
+		err = pictures[i] ? out_open(pictures[i], programs, &tried) : NULL;
+	}
+	return err;
 }
 
 static struct error *compare(struct host *host, const struct compare_options *options)
@@ -276,10 +300,7 @@ static struct error *compare(struct host *host, const struct compare_options *op
 	bool samples = options->samples && job.trial->end != END_INTERRUPTED;
 
 	if (samples)
-		err = compare_by_sampling(
-			host, options,
-			MIN(options->pairs ?: MOST_SAMPLED_PAIRS, MOST_SAMPLED_PAIRS), job.seconds,
-			&functions);
+		err = sample(host, &job, &functions);
 	out_char(&functions, '\0');
 	print(&out, &job, samples && !err ? functions.data : NULL);
 	AUTO(error_freep) struct error *unwritten = out_close(&out);

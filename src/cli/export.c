@@ -54,9 +54,11 @@ static struct error *parse(struct settings *settings, int argc, char **argv)
 		.examples = "  cleanperf export -o profile.html\n"
 			    "  cleanperf export --format svg --no-irq > flames.svg\n"
 			    "  cleanperf export --format pprof -o profile.pb.gz\n",
-		.groups = (struct flag_group[]){ { "Output", output_flags, settings },
-						 READER_FLAG_GROUPS(&settings->reading),
-						 { 0 } },
+		.groups =
+			(struct flag_group[]){ { "Output", output_flags, settings },
+					       { "The page", page_source_flags, &settings->export },
+					       READER_FLAG_GROUPS(&settings->reading),
+					       { 0 } },
 	};
 	struct error *err = flags_parse(&line, argc, argv, NULL);
 
@@ -90,7 +92,7 @@ static struct error *run(struct settings *settings)
 	return reader_open(&reader, reading, reading->input)		      ?:
 		       export_open(&settings->export, inputs, &out)	      ?:
 		       export_load(&reader, reading, settings->export.format) ?:
-		       export_write(reader.view, &settings->export, &out);
+		       export_write(reader.view, reading, &settings->export, &out);
 }
 
 int command_export(struct host *host, int argc, char **argv)

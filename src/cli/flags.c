@@ -16,6 +16,7 @@ struct row {
 	char *name;
 	bool negated;
 	bool given;
+	GPtrArray **uses;
 };
 
 struct parser {
@@ -74,14 +75,15 @@ static struct parser parser_of(const struct command_line *line)
 
 	for_each_flag(group, flag, line)
 		add_row(&parser, (struct row){ flag, (char *)group->target + flag->offset,
-					       g_strdup(flag->name), false });
+					       g_strdup(flag->name), .uses = group->uses });
 	for (size_t i = 0, count = parser.rows.count; i < count; i++) {
 		struct row row = parser.rows.items[i];
 		g_autofree char *name =
 			row.flag->kind == FLAG_BOOL && row.name ? opposite(row.name) : NULL;
 
 		if (name && !is_absent(&parser, name))
-			add_row(&parser, (struct row){ row.flag, row.variable, TAKE(name), true });
+			add_row(&parser, (struct row){ row.flag, row.variable, TAKE(name), true,
+						       .uses = row.uses });
 	}
 	// Listed so that getopt never takes one for an abbreviation of a flag of ours.
 	for (char **word = parser.absent; *word; word++) {
@@ -254,6 +256,15 @@ static struct error *store(struct row *row, const char *value)
 	}
 }
 
+static void note_use(const struct row *row, const char *value)
+{
+	if (!row->uses)
+		return;
+	if (!*row->uses)
+		*row->uses = g_ptr_array_new_with_free_func(g_free);
+	g_ptr_array_add(*row->uses, g_strconcat("--", row->name, value ? "=" : NULL, value, NULL));
+}
+
 struct error *flags_parse(const struct command_line *line, int argc, char **argv, char ***operands)
 {
 	AUTO(parser_free) struct parser parser = parser_of(line);
@@ -276,6 +287,7 @@ struct error *flags_parse(const struct command_line *line, int argc, char **argv
 
 		if (err)
 			return err;
+		note_use(row, value);
 	}
 	if (line->operands == OPERANDS_NONE && optind < argc)
 		return error_advise(error_misuse("unexpected word '%s'", argv[optind]),
@@ -291,4 +303,13 @@ struct error *flags_append(void *variable, const char *items)
 
 	*(char **)variable = earlier ? g_strjoin(",", earlier, items, NULL) : g_strdup(items);
 	return NULL;
+}
+
+struct error *flags_regex(void *variable, const char *pattern)
+{
+	GError *failure = NULL;
+
+	g_clear_pointer((GRegex **)variable, g_regex_unref);
+	*(GRegex **)variable = g_regex_new(pattern, G_REGEX_RAW, 0, &failure);
+	return failure ? error_from_glib(failure) : NULL;
 }

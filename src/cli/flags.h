@@ -35,6 +35,9 @@ struct flag_group {
 	const char *title; // "Filters"; NULL ends the groups.
 	const struct flag *flags;
 	void *target;
+	// If set, the array that it points to gains each use as "--NAME[=VALUE]"; the caller unrefs
+	// it.
+	GPtrArray **uses;
 };
 
 // Where two rows share a name or a letter, the first one has it.
@@ -59,6 +62,9 @@ struct error *flags_parse(const struct command_line *line, int argc, char **argv
 
 // A `parse` for a char * to g_free(): the values of all uses, with commas between them.
 struct error *flags_append(void *variable, const char *items);
+
+// A `parse` for a GRegex * to g_regex_unref().
+struct error *flags_regex(void *variable, const char *pattern);
 
 // The index of word in a NULL-terminated list, or an error that lists the choices.
 struct error *flags_choose(const char *const *choices, const char *word, int *ret);

@@ -76,6 +76,25 @@ static struct error *print_summary(const struct view *view, const char *page)
 	return out_close(&out);
 }
 
+// Those with which `report` reads the recording as the page does.
+static GPtrArray *flags_of_report(const struct record_settings *settings)
+{
+	const struct capture_options *options = &settings->options;
+	GPtrArray *flags = g_ptr_array_new_with_free_func(g_free);
+
+	g_ptr_array_add(flags, g_strconcat("--input=", options->output.path, NULL));
+	if (options->skid != SKID_ATTRIBUTE)
+		g_ptr_array_add(flags,
+				g_strconcat("--skid=", skid_policy_names[options->skid], NULL));
+	if (settings->wall)
+		g_ptr_array_add(flags, g_strdup("--wall"));
+	if (options->keeps_own_softirqs)
+		g_ptr_array_add(flags, g_strdup("--own-softirq"));
+	if (options->request.exclude_idle)
+		g_ptr_array_add(flags, g_strdup("--exclude-idle"));
+	return flags;
+}
+
 // The name may lead to another run's recording by now, so the descriptor is read.
 static struct error *show(const struct record_settings *settings, int recording,
 			  const struct export_flags *page, struct out *out)
@@ -88,9 +107,10 @@ static struct error *show(const struct record_settings *settings, int recording,
 	reading.profile.wall = settings->wall;
 	reading.profile.keeps_own_softirqs = settings->options.keeps_own_softirqs;
 	reading.filter.exclude_idle = settings->options.request.exclude_idle;
+	reading.uses = flags_of_report(settings);
 	struct error *err = recording_open_fd(recording, reading.input, &reader.recording) ?:
 				    export_load(&reader, &reading, page->format)	   ?:
-				    export_write(reader.view, page, out);
+				    export_write(reader.view, &reading, page, out);
 
 	if (err)
 		return error_advise(err,
@@ -108,11 +128,11 @@ int command_profile(struct host *host, int argc, char **argv)
 	struct capture_output *output = &settings.options.output;
 	const char *usual_path = output->path;
 	struct export_flags page = { .format = FORMAT_HTML, .quiet = true };
-	const struct flag_group groups[] = { { "The page", page_flags, &page },
-					     RECORD_SAMPLING_GROUPS(&settings),
-					     RECORD_RULE_GROUP(&settings),
-					     RECORD_FILE_GROUP(&settings),
-					     { 0 } };
+	const struct flag_group groups[] = {
+		{ "The page", page_flags, &page }, { "The page", page_source_flags, &page },
+		RECORD_SAMPLING_GROUPS(&settings), RECORD_RULE_GROUP(&settings),
+		RECORD_FILE_GROUP(&settings),	   { 0 }
+	};
 	const struct command_line line = { .name = "profile",
 					   .usage = "[FLAGS] [--] [COMMAND [ARG...]]",
 					   .description = description,
@@ -136,6 +156,7 @@ int command_profile(struct host *host, int argc, char **argv)
 	g_autofree char *usual_page = page_beside(output->path);
 	g_autofree char *usual_title = !err && *command ? g_strjoinv(" ", command) : NULL;
 
+	page.says_source = !settings.quiet;
 	page.output = page.output ?: usual_page;
 	page.title = page.title ?: usual_title;
 	err = err ?: record_settings_complete(&settings, argv, command);

@@ -75,6 +75,12 @@ const struct flag reader_filter_flags[] = {
 	  .parse = parse_names },
 	{ "symbols", 'S', FLAG_CALL, AT(symbols), "LIST", "Only samples in these functions",
 	  .parse = parse_names },
+	{ "cgroups", 0, FLAG_CALL, AT(cgroups), "LIST", "Only these cgroups, units or containers",
+	  .parse = parse_names },
+	{ "stack", 0, FLAG_CALL, AT(filter.stack), "REGEX",
+	  "Only samples whose stack, as 'comm;root;...;leaf', matches", .parse = flags_regex },
+	{ "fold-recursion", 0, FLAG_BOOL, AT(filter.folds_recursion), NULL,
+	  "For --stack, a function that is on the stack already goes on from there" },
 	{ "context", 0, FLAG_CALL, AT(filter.contexts), "LIST",
 	  "Only these of user, kernel, hardirq, softirq, tasklet, nmi, idle, guest, unknown, "
 	  "blocked, runnable, task and irq",
@@ -125,6 +131,7 @@ const struct flag reader_name_flags[] = {
 void reader_flags_settle(struct reader_flags *flags)
 {
 	flags->binaries.mangled = !flags->demangle;
+	flags->profile.inlines |= flags->filter.stack != NULL;
 	flags->profile.inlines &= flags->allow_inlines;
 	flags->profile.splits_core_types &= !flags->hybrid_merge;
 	flags->profile.threads = (unsigned int)MIN(flags->threads, UINT_MAX);
@@ -132,6 +139,9 @@ void reader_flags_settle(struct reader_flags *flags)
 	flags->filter.comms = flags->comms;
 	flags->filter.dsos = flags->dsos;
 	flags->filter.symbols = flags->symbols;
+	flags->filter.cgroups = flags->cgroups;
+	flags->profile.cgroups |= flags->cgroups != NULL;
+	flags->profile.callers |= flags->filter.stack != NULL;
 }
 
 void reader_flags_clear(struct reader_flags *flags)
@@ -142,6 +152,10 @@ void reader_flags_clear(struct reader_flags *flags)
 		g_regex_unref((GRegex *)flags->filter.parent);
 	if (flags->filter.ignored_callers)
 		g_regex_unref((GRegex *)flags->filter.ignored_callers);
+	if (flags->filter.stack)
+		g_regex_unref((GRegex *)flags->filter.stack);
+	g_clear_pointer(&flags->uses, g_ptr_array_unref);
+	g_clear_pointer(&flags->cgroups, g_hash_table_unref);
 	g_clear_pointer(&flags->comms, g_hash_table_unref);
 	g_clear_pointer(&flags->dsos, g_hash_table_unref);
 	g_clear_pointer(&flags->symbols, g_hash_table_unref);
@@ -192,6 +206,9 @@ struct error *reader_flags_check(const struct reader_flags *flags,
 	    all_events_lack(recording, PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC))
 		return error_advise(error_new("these samples hold no data addresses"),
 				    "record with -d and -W");
+	if (flags->cgroups && all_events_lack(recording, PERF_SAMPLE_CGROUP))
+		return error_advise(error_new("--cgroups: these samples have no cgroup"),
+				    "record with --all-cgroups");
 	if (options->wall && !recording_has_waits(recording))
 		return error_advise(error_new("--wall: this recording holds no waits"),
 				    "record with --off-cpu");

@@ -16,7 +16,8 @@ struct reader_flags {
 	bool without_progress;
 	bool hybrid_merge; // It overrides a command's own choice of `profile.splits_core_types`.
 	const char *times;
-	GHashTable *comms, *dsos, *symbols;
+	GHashTable *comms, *dsos, *symbols, *cgroups;
+	GPtrArray *uses; // Of these flags, in READER_FLAG_GROUPS; NULL without any.
 	uint64_t threads, max_stack;
 	struct field_keys field_keys;
 	struct sort_order order; // After reader_flags_sort().
@@ -32,11 +33,12 @@ extern const struct flag
 	reader_filter_flags[];		      // --time, -C, --pid, --tid, -c, -d, -S, --context ...
 extern const struct flag reader_name_flags[]; // --symfs, --kallsyms, --inline, --skid, --fix-ip ...
 
-#define READER_FLAG_GROUPS(flags)                                                          \
-	{ "Input", reader_input_flags, flags }, { "Filters", reader_filter_flags, flags }, \
-	{                                                                                  \
-		"Names and rules", reader_name_flags, flags                                \
-	}
+// clang-format off
+#define READER_FLAG_GROUPS(flags)                                   \
+	{ "Input", reader_input_flags, flags, &(flags)->uses },     \
+	{ "Filters", reader_filter_flags, flags, &(flags)->uses },  \
+	{ "Names and rules", reader_name_flags, flags, &(flags)->uses }
+// clang-format on
 
 // Asks for what the order needs, and has it checked against the recording.
 void reader_flags_sort(struct reader_flags *flags, const struct sort_order *order);

@@ -28,6 +28,7 @@ struct profile *profile_create(const struct recording *recording, struct binarie
 		.tasks = tasks_create(binaries),
 		.timed = first->sample_id_all && first->sample_type & PERF_SAMPLE_TIME,
 		.sites_lock = PTHREAD_MUTEX_INITIALIZER,
+		.has_waits = recording_has_waits(recording),
 		.thread_count = parallel_thread_count(options->threads),
 		.counted = g_new0(struct event_quality, recording->event_count),
 		.trace_contexts = trace_contexts_create(recording),
@@ -41,6 +42,7 @@ struct profile *profile_create(const struct recording *recording, struct binarie
 		.events = g_new0(struct profile_event, recording->event_count),
 		.event_count = recording->event_count,
 		.first_time = UINT64_MAX,
+		.idle_threads = g_hash_table_new(NULL, NULL),
 		.builder = builder,
 	};
 	profile->options.keep_samples |= options->weigh_by != NULL;
@@ -125,6 +127,7 @@ void profile_update(struct profile *profile)
 		gather_counters(profile);
 	name_new_sites(profile);
 	classify_new_entries(profile);
+	idle_threads_settle(profile);
 	quality_settle(profile);
 }
 
@@ -158,8 +161,10 @@ struct profile profile_take_tables(struct profile *profile, GStringChunk **strin
 		.unreadable_records = old.unreadable_records,
 		.counters = old.counters,
 		.counter_count = old.counter_count,
+		.idle_threads = old.idle_threads,
 		.builder = old.builder,
 	};
+	set_free(&profile->builder->thread_times);
 	profile->builder->classified_entries = 0;
 	start_tables(profile);
 	return old;
@@ -188,6 +193,7 @@ static void builder_destroy(struct builder *builder)
 	set_free(&builder->interval_loads);
 	set_free(&builder->last_reads);
 	set_free(&builder->throttlings);
+	set_free(&builder->thread_times);
 	g_free(builder->counted);
 	trace_contexts_destroy(builder->trace_contexts);
 	g_hash_table_unref(builder->interrupt_names);
@@ -213,5 +219,6 @@ void profile_destroy(struct profile *profile)
 	free_counters(profile);
 	counter_series_clear(&profile->weighed);
 	g_free(profile->counter_shares);
+	g_hash_table_unref(profile->idle_threads);
 	g_free(profile);
 }

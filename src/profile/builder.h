@@ -16,6 +16,8 @@ struct pending {
 	struct profile_origin origin;
 	struct profile_sample sample; // With a read id, `period` is the counter's running total.
 	uint64_t read_id;
+	uint64_t whole_period; // Before --time or a weight changed it.
+	uint8_t wait_reason;
 	size_t first_site;
 	uint32_t site_count, stack_hash;
 	enum fate {
@@ -63,6 +65,11 @@ struct interval_load {
 	uint64_t period;
 };
 
+struct thread_time {
+	int64_t tid;
+	uint64_t busy_ns, blocked_ns, waits;
+};
+
 struct throttling {
 	uint64_t stream_id;
 	uint64_t since; // 0 while it runs.
@@ -87,6 +94,8 @@ struct builder {
 	SET(struct interval_load) interval_loads;
 	SET(struct last_read) last_reads;
 	SET(struct throttling) throttlings;
+	bool has_waits;
+	SET(struct thread_time) thread_times; // With waits.
 	struct trace_contexts *trace_contexts;
 	GHashTable *interrupt_names;  // Of devices, by number.
 	struct trace_format *formats; // These two are by event, or NULL.
@@ -142,6 +151,10 @@ void merge_batch(struct profile *profile, struct batch *batch);
 // quality.c
 void quality_count_record(struct profile *profile, const struct perf_event_header *record);
 void quality_settle(struct profile *profile);
+
+// idle_threads.c
+void idle_threads_count(struct profile *profile, const struct pending *pending);
+void idle_threads_settle(struct profile *profile);
 
 // naming.c
 struct code_name;

@@ -345,7 +345,9 @@ void decode_sample(struct decoder *decoder, const struct perf_event_header *reco
 		.origin = { decoder->task.comm, NULL, d.sample.pid, d.sample.tid, d.sample.cpu,
 			    .part = (uint16_t)(event - profile->recording->events),
 			    .detail.site = NO_SITE },
-		.sample = { d.sample.time, d.sample.period, record },
+		.sample = { d.sample.time, d.sample.period, record, .count = 1 },
+		.whole_period = d.sample.period,
+		.wait_reason = d.sample.wait ? d.sample.wait->reason : 0,
 		.first_site = decoder->batch.sites.count,
 		.has_labels = d.sample.wait || profile->builder->labels_every_sample,
 	};

@@ -98,7 +98,7 @@ static struct entry_key carry_key(struct profile *profile, const struct profile 
 		origin.detail.site = carry_site(profile, old, origin.detail.site);
 	if (origin.labels)
 		origin.labels = labels_carry(profile, old->labels.items[origin.labels]);
-	if (origin.unnamed_task)
+	if (origin.task_flags & TASK_UNNAMED)
 		origin.comm = NULL;
 	vec_reserve(&scratch->sites, stack.count);
 	for (size_t i = 0; i < stack.count; i++)

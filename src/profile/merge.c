@@ -52,7 +52,7 @@ uint32_t intern_origin(struct profile *profile, struct profile_origin origin)
 		char name[sizeof(":-2147483648")];
 
 		g_snprintf(name, sizeof(name), ":%d", origin.tid);
-		origin.unnamed_task = true;
+		origin.task_flags |= TASK_UNNAMED;
 		origin.comm = g_string_chunk_insert_const(profile->builder->strings, name);
 	}
 	return set_intern(&profile->origins, &origin);
@@ -107,6 +107,8 @@ static bool count_and_keep(struct profile *profile, struct pending *pending)
 		return false;
 	if (!pending->is_repeat)
 		count_sample(profile, pending);
+	if (profile->builder->has_waits)
+		idle_threads_count(profile, pending);
 	if (profile->options.weigh_by)
 		weighing_count(profile, pending);
 	return pending->fate == FATE_KEPT;

@@ -4,6 +4,7 @@ sources += files(
   'decode.c',
   'executions.c',
   'entry_labels.c',
+  'idle_threads.c',
   'labels.c',
   'live.c',
   'load.c',

@@ -75,15 +75,27 @@ struct profile_detail {
 	uint32_t mispredicted; // 0 unknown, 1 no, 2 yes.
 };
 
+// The machine that samples came from, and what its agent was told about it.
+struct profile_source {
+	const char *host;
+	char **labels; // "NAME=VALUE", sorted.
+};
+
 // What only some samples have, or few readers want. Texts are NULL where there is none.
 struct profile_labels {
 	const char *waker, *cgroup, *unit, *command_line;
+	const struct profile_source *source; // NULL in a profile of one recording.
 	uint64_t wait_reason;
 	uint64_t time; // Where its quantum starts.
 	struct field_value {
 		const char *text; // NULL for a number.
 		int64_t number;
 	} fields[PROFILE_MOST_FIELDS];
+};
+
+enum {
+	TASK_UNNAMED = 1, // No record names it, so its comm is ":TID", as in perf.
+	TASK_IDLE = 2,	  // It was one of the idle threads of the profile that it came from.
 };
 
 // Everything about an entry but its stack.
@@ -95,7 +107,7 @@ struct profile_origin {
 	struct context_facts facts;
 	uint16_t marks; // enum sample_mark
 	uint8_t precision;
-	bool unnamed_task; // No record names it, so its comm is ":TID", as in perf.
+	uint8_t task_flags;
 	struct profile_detail detail;
 	uint64_t labels; // 0 is the empty set.
 };
@@ -118,6 +130,7 @@ struct profile_sample {
 	// As it is in the recording, before any rule. With a group read it is the leader's.
 	const struct perf_event_header *record;
 	uint32_t entry;
+	uint32_t count; // 1, but in a store, which sums up the like samples of an interval.
 };
 
 struct profile_event {
@@ -128,6 +141,12 @@ struct profile_event {
 	uint16_t whole;	 // The event that it is shown under: itself, or the first of its parts.
 	char *core_type; // Its PMU on a hybrid CPU, or NULL.
 	uint64_t own_period;
+};
+
+// What a profile that was merged from intervals stands for.
+struct profile_coverage {
+	bool is_stored;		// Its times are nanoseconds since the epoch.
+	uint64_t resolution_ns; // The longest time that one of its samples sums up.
 };
 
 struct profile {
@@ -147,6 +166,10 @@ struct profile {
 	VEC(struct profile_entry) entries;
 	VEC(const char *) entry_labels;	    // After profile_label_samples().
 	VEC(struct profile_sample) samples; // In time order, with keep_samples.
+
+	// Only where it was made from an aggregate, and so has no single samples.
+	const struct profile_coverage *coverage;
+	GHashTable *idle_threads; // The ids of those that only wait for work.
 
 	struct counter_series *counters; // Within the selection.
 	size_t counter_count;

@@ -1,11 +1,11 @@
 sources += files(
   'call_tree.c',
-  'idle_threads.c',
   'key_values.c',
   'memory_access.c',
   'name_set.c',
   'row_tree.c',
-'sort_key.c',
+  'sort_key.c',
+  'stack_pattern.c',
   'table.c',
   'table_callers.c',
   'view.c',

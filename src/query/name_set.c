@@ -55,6 +55,10 @@ struct error *name_set_parse(GHashTable *names, const char *list)
 {
 	int depth = 0;
 
+	// The whole may be one name, with any commas and spaces in it.
+	if (!g_str_has_prefix(list, FILE_PREFIX))
+		g_hash_table_add(names, g_strdup(list));
+
 	for (const char *start = list, *at = list;; at++) {
 		if (!*at || (*at == ',' && !depth)) {
 			struct error *err = add_item(names, start, at);

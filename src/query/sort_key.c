@@ -137,7 +137,7 @@ void sort_order_request(const struct sort_order *order, struct profile_options *
 	options->callers |=
 		sort_order_needs(order, NEEDS_CALLERS) || sort_order_needs(order, NEEDS_PARENT);
 	options->keep_samples |= sort_order_needs(order, NEEDS_TRACES);
-	options->cgroups = sort_order_needs(order, NEEDS_CGROUPS);
+	options->cgroups |= sort_order_needs(order, NEEDS_CGROUPS);
 	options->command_lines = sort_order_needs(order, NEEDS_COMMAND_LINES);
 	options->time_quantum = !sort_order_needs(order, NEEDS_TIMES) ? 0 :
 				options->time_quantum		      ?:

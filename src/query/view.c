@@ -1,7 +1,7 @@
 #include "query/view.h"
 
 #include "profile/stacks.h"
-#include "query/idle_threads.h"
+#include "query/stack_pattern.h"
 #include "sample/wait.h"
 
 // Without the callees that are ignored.
@@ -148,6 +148,31 @@ static bool *test_frames(const struct view *view)
 	return passes;
 }
 
+// An interrupt belongs to no cgroup that it hits.
+static bool is_in_cgroups(const struct view *view, const struct view_entry *entry)
+{
+	const struct profile_labels *labels = view_labels(view, entry);
+
+	return entry->comm == entry->origin->comm &&
+	       (lists(view->filter.cgroups, labels->cgroup ?: "unknown") ||
+		lists(view->filter.cgroups, labels->unit ?: "unknown"));
+}
+
+static bool is_of_idle_thread(const struct view *view, const struct view_entry *entry)
+{
+	GHashTable *idle = view->profile->idle_threads;
+
+	return entry->comm == entry->origin->comm &&
+	       (entry->origin->task_flags & TASK_IDLE ||
+		(g_hash_table_size(idle) &&
+		 g_hash_table_contains(idle, GINT_TO_POINTER(entry->tid))));
+}
+
+bool view_is_idle(const struct view *view, const struct view_entry *entry)
+{
+	return entry->origin->facts.idle_task || is_of_idle_thread(view, entry);
+}
+
 static bool passes_task(const struct view *view, const struct view_entry *entry)
 {
 	const struct view_filter *filter = &view->filter;
@@ -155,6 +180,8 @@ static bool passes_task(const struct view *view, const struct view_entry *entry)
 	return (!filter->one_thread || entry->tid == filter->tid) &&
 	       (!filter->precisions || filter->precisions >> entry->origin->precision & 1) &&
 	       lists(filter->comms, entry->comm) &&
+	       (!filter->cgroups || is_in_cgroups(view, entry)) &&
+	       (!filter->stack || view->stack_passes[entry->id]) &&
 	       (!filter->needs_parent || view_parent(view, entry->id) != NO_FRAME);
 }
 
@@ -189,13 +216,9 @@ static enum fate sift(struct view *view, const struct view_entry *entry, struct 
 	unsigned int contexts = (filter->contexts ? filter->contexts : CONTEXTS_ALL) &
 				~(filter->no_irq ? CONTEXTS_IRQ : 0);
 
-	bool is_of_idle_thread =
-		g_hash_table_size(view->idle_threads) &&
-		g_hash_table_contains(view->idle_threads, GINT_TO_POINTER(entry->tid));
-
-	if (is_of_idle_thread)
+	if (is_of_idle_thread(view, entry))
 		amount_add(&event->of_idle_threads, entry->amount);
-	if (filter->exclude_idle && (entry->origin->facts.idle_task || is_of_idle_thread)) {
+	if (filter->exclude_idle && view_is_idle(view, entry)) {
 		amount_add(&event->removed_idle, entry->amount);
 	} else if (!(contexts & CONTEXT_BIT(entry->context))) {
 		amount_add(&event->removed_by_context, entry->amount);
@@ -259,10 +282,11 @@ struct view *view_create(const struct profile *profile, const struct view_filter
 	struct frame_list stack = { 0 };
 
 	view->frame_passes = test_frames(view);
-	view->idle_threads = idle_threads_find(profile);
 	view->topology = features_topology(&profile->recording->features);
 	if (filter->ignored_callers)
 		view->skipped_sites = skip_callees(view);
+	if (filter->stack)
+		view->stack_passes = stack_pattern_test(view);
 	if (filter->parent)
 		view->is_parent = match_functions(profile, filter->parent);
 	for (uint32_t id = 0; id < profile->entries.count; id++) {
@@ -288,7 +312,7 @@ void view_destroy(struct view *view)
 	g_free(view->frame_passes);
 	g_free(view->is_parent);
 	g_free(view->skipped_sites);
-	g_hash_table_unref(view->idle_threads);
+	g_free(view->stack_passes);
 	g_array_unref(view->topology);
 	g_free(view->ids);
 	g_free(view);

@@ -13,6 +13,9 @@ struct view_filter {
 	const GRegex *parent; // The functions that view_parent() looks for.
 	bool needs_parent;
 	const GRegex *ignored_callers;	    // A stack ends at the outermost function that matches.
+	const GRegex *stack;		    // See stack_pattern.h.
+	bool folds_recursion;		    // For `stack`.
+	GHashTable *cgroups;		    // Paths, or the names of units.
 	unsigned int precisions;	    // A mask by enum ip_precision; 0 for all.
 	GHashTable *comms, *dsos, *symbols; // Sets of names. The last two test the leaf.
 	const char *symbol_part;	    // Must be in the leaf's name.
@@ -58,7 +61,7 @@ struct view {
 	bool *frame_passes;	   // By frame; NULL if no filter tests frames.
 	bool *is_parent;	   // By function; NULL without the filter's pattern.
 	uint32_t *skipped_sites;   // By entry; NULL without `ignored_callers`.
-	GHashTable *idle_threads;  // A set of ids.
+	bool *stack_passes;	   // By entry; NULL without the filter's pattern.
 	GArray *topology;	   // struct feature_cpu, by CPU.
 	uint32_t *ids; // By event: the entries that are kept, or count in their callers.
 };
@@ -97,6 +100,9 @@ static inline const struct profile_labels *view_labels(const struct view *view,
 {
 	return &view->profile->labels.items[entry->origin->labels];
 }
+
+// Whether exclude_idle leaves it out.
+bool view_is_idle(const struct view *view, const struct view_entry *entry);
 
 // The entry's innermost frame that is a parent, or that is outside the kernel and the C library.
 // NO_FRAME if there is none.

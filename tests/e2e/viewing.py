@@ -1,4 +1,6 @@
 """Recordings for the tests of the browser, the page and the exports."""
+import random
+
 from synthetic import SECOND, Recording
 
 RECEIVE = "asm_common_interrupt;irq_exit_rcu;handle_softirqs;net_rx_action;udp_rcv"
@@ -52,6 +54,32 @@ def hostile():
     recording.counter('=1+1,"x"', "</b>")
     recording.read(200 * SECOND, 0, 0)
     recording.read(201 * SECOND, SECOND, 5)
+    return recording.write()
+
+
+def large_machine(seed):
+    """256 CPUs and 5,000 threads, with uneven periods, idle, interrupts and memory bandwidth."""
+    rng = random.Random(seed)
+    recording = Recording()
+    recording.records.append(recording.event.comm(b"swapper", pid=0))
+    threads = [(1000 + index // 50 * 50, 1000 + index) for index in range(5000)]
+    for pid, tid in threads:
+        name = ("db", "web, front", "it's", "gc")[tid % 4].encode()
+        recording.records.append(recording.event.comm(name, pid=pid, tid=tid))
+    recording.counter("memory-bandwidth", "bytes")
+    recording.read(SECOND, 0, 0)
+    for step in range(1, 101):
+        recording.read(SECOND + step * SECOND // 50, SECOND // 50, rng.randrange(10**9))
+    functions = ["parse", "walk", "visit", "operator()", "a[i]+b", "x<u8;4>", "copy", "hash"]
+    for index in range(12000):
+        pid, tid = threads[index] if index < len(threads) else rng.choice(threads[:9])
+        path = [rng.choice(functions) for _ in range(rng.randrange(5))]
+        stack = ";".join(["main", *path])
+        if rng.random() < 0.3:
+            pid, tid, stack = 0, 0, "cpu_startup_entry;do_idle;default_idle"
+        stack += f";{RECEIVE}" * (rng.random() < 0.1)
+        when, period = SECOND + index * 166_667, rng.randrange(1000, 9000)
+        recording.sample(stack, pid=pid, tid=tid, time=when, period=period, cpu=rng.randrange(256))
     return recording.write()
 
 

@@ -63,6 +63,8 @@ static const struct flag output_flags[] = {
 	{ "output", 'o', FLAG_STRING, AT(output), "FILE", "Write to this file" },
 	{ "flame-graph", 0, FLAG_STRING, AT(flame_graph), "FILE",
 	  "Where -g draws the change (default: compare.svg)" },
+	{ "page", 0, FLAG_STRING, AT(page), "FILE",
+	  "As -g, and write a page with all of the result" },
 	{ 0 },
 };
 
@@ -119,6 +121,10 @@ static struct error *check_combinations(const struct compare_options *options)
 	if (!g_strcmp0(options->flame_graph, "-") ||
 	    (options->output && !g_strcmp0(options->flame_graph, options->output)))
 		return error_misuse("--flame-graph needs a file of its own");
+	if (options->page &&
+	    (g_str_equal(options->page, "-") || !g_strcmp0(options->page, options->output) ||
+	     !g_strcmp0(options->page, options->flame_graph)))
+		return error_misuse("--page needs a file of its own");
 	return NULL;
 }
 
@@ -130,8 +136,9 @@ static void fill_in_defaults(struct compare_options *options)
 	options->fewest_pairs = has_time ? 1 : USUAL_FEWEST_PAIRS;
 	if (!has_time)
 		options->max_seconds = has_pairs ? 0 : USUAL_SECONDS;
-	options->samples |= options->flame_graph != NULL;
-	options->flame_graph = options->flame_graph ?: "compare.svg";
+	options->samples |= options->flame_graph || options->page;
+	if (!options->page)
+		options->flame_graph = options->flame_graph ?: "compare.svg";
 }
 
 struct error *compare_options_parse(int argc, char **argv, struct compare_options *options)

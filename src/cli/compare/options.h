@@ -18,7 +18,7 @@ struct compare_options {
 	uint64_t fewest_pairs;	// Run even past that.
 	bool together, no_irq, irq_in_task, samples;
 	bool json, markdown;
-	const char *flame_graph, *output;
+	const char *flame_graph, *page, *output;
 	double fail_above; // In percent; negative for no limit.
 };
 

@@ -45,7 +45,8 @@ static struct error *record(struct host *host, const struct compare_options *opt
 }
 
 struct error *compare_by_sampling(struct host *host, const struct compare_options *options,
-				  size_t most_pairs, double seconds, struct out *out)
+				  size_t most_pairs, double seconds, const char *verdict,
+				  struct out *out)
 {
 	AUTO(diff_options_deinit) struct diff_options diff = diff_options_default();
 	AUTO(progress_end) struct progress progress = progress_start("Sampling", most_pairs);
@@ -69,6 +70,8 @@ struct error *compare_by_sampling(struct host *host, const struct compare_option
 	}
 	diff.json = options->json;
 	diff.flame_graph = options->flame_graph;
+	diff.page = options->page;
+	diff.page_preface = verdict;
 	diff.out = out;
 	err = err ?: diff_recordings(&diff);
 	for (enum side side = 0; side < SIDES; side++)

@@ -29,6 +29,8 @@ static const struct flag recording_flags[] = {
 	{ "children", 0, FLAG_BOOL, AT(children), NULL, "Count callees towards their callers" },
 	{ "flame-graph", 0, FLAG_STRING, AT(flame_graph), "FILE",
 	  "Also draw a differential flame graph, as SVG" },
+	{ "page", 0, FLAG_STRING, AT(page), "FILE",
+	  "Also write a page with the graph and the table" },
 	{ "percent-limit", 0, FLAG_DOUBLE, AT(least_percent), "PERCENT",
 	  "Leave out rows below this share on both sides, from --fail-above too" },
 	{ "baseline-only", 'b', FLAG_BOOL, AT(baseline_only), NULL, "Leave out new rows" },

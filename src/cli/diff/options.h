@@ -13,7 +13,8 @@ struct diff_options {
 
 	// The rest is for recordings only.
 	struct reader_flags reader;
-	const char *sort, *flame_graph;
+	const char *sort, *flame_graph, *page;
+	const char *page_preface;
 	bool children, baseline_only, all_rows, quiet;
 	double least_percent;
 	struct out *out; // Takes the table in place of standard output, with files under their base

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cli/terminal.h"
+#include "cli/views/formats.h"
 #include "present/compare/words.h"
 #include "present/summary.h"
 
@@ -15,12 +16,13 @@ struct job {
 	struct diff_options *options;
 	struct comparison *comparison;
 	VEC(struct source) sources;
-	struct out image; // With --flame-graph.
+	struct out image, page; // With --flame-graph and --page.
 };
 
 static void job_clear(struct job *job)
 {
 	out_discard(&job->image);
+	out_discard(&job->page);
 	comparison_destroyp(&job->comparison);
 	vec_for_each(source, &job->sources)
 		source_clear(source);
@@ -34,7 +36,7 @@ static struct error *start(struct job *job)
 	struct comparison_options comparing = {
 		.order.fields = &options->reader.field_keys,
 		.children = options->children,
-		.with_paths = options->flame_graph,
+		.with_paths = options->flame_graph || options->page,
 		.drift = options->drift_percent / 100,
 		.least_percent = options->least_percent,
 		.baseline_only = options->baseline_only,
@@ -44,7 +46,7 @@ static struct error *start(struct job *job)
 
 	if (err || (err = sort_order_refuse_traces(&comparing.order)))
 		return err;
-	profile->callers = options->children || options->flame_graph;
+	profile->callers = options->children || comparing.with_paths;
 	profile->inlines = profile->callers;
 	profile->splits_core_types |= options->json && !options->out;
 	options->reader.filter.in_callers = options->children;
@@ -103,7 +105,7 @@ static struct error *check_something_is_compared(const struct comparison *compar
 			    "record both sides with the same -e and the same privileges");
 }
 
-static struct error *open_image(struct job *job)
+static struct error *open_outputs(struct job *job)
 {
 	const struct diff_options *options = job->options;
 	g_autoptr(GPtrArray) inputs = g_ptr_array_new();
@@ -111,15 +113,24 @@ static struct error *open_image(struct job *job)
 	for (enum side side = 0; side < SIDES; side++)
 		g_ptr_array_extend(inputs, options->paths[side], NULL, NULL);
 	g_ptr_array_add(inputs, NULL);
-	return options->flame_graph ?
-		       out_open(options->flame_graph, (const char **)inputs->pdata, &job->image) :
-		       NULL;
+	const char *const *paths = (const char *const *)inputs->pdata;
+	struct error *err =
+		options->flame_graph ? out_open(options->flame_graph, paths, &job->image) : NULL;
+
+	return err || !options->page ? err : out_open(options->page, paths, &job->page);
 }
 
 static struct error *draw(struct job *job, const struct compared *compared)
 {
-	compare_flame_graph(&job->image, compared);
-	return out_close(&job->image);
+	const struct diff_options *options = job->options;
+
+	if (options->flame_graph && format_of_path(options->flame_graph) == FORMAT_HTML)
+		compare_page(&job->image, compared, options->page_preface);
+	else if (options->flame_graph)
+		compare_flame_graph(&job->image, compared);
+	if (options->page)
+		compare_page(&job->page, compared, options->page_preface);
+	return out_close(&job->image) ?: out_close(&job->page);
 }
 
 static struct error *print(const struct diff_options *options, const struct compared *compared)
@@ -144,10 +155,10 @@ static struct error *show(struct job *job)
 {
 	const struct compared compared = { job->comparison, job->sources.items, job->sources.count,
 					   job->options->all_rows };
-	const char *image = job->options->flame_graph;
-	struct error *err = image ? draw(job, &compared) : NULL;
+	struct error *err = draw(job, &compared);
 
-	if (!err && g_strcmp0(image, "-") != 0)
+	if (!err && g_strcmp0(job->options->flame_graph, "-") != 0 &&
+	    g_strcmp0(job->options->page, "-") != 0)
 		err = print(job->options, &compared);
 	if (err && err->errnum == EPIPE)
 		error_free(TAKE(err));
@@ -219,8 +230,8 @@ static struct error *add_recordings(struct job *job)
 
 struct error *diff_recordings(struct diff_options *options)
 {
-	AUTO(job_clear) struct job job = { options, .image = OUT_MEMORY };
-	struct error *err = start(&job) ?: open_image(&job) ?: add_recordings(&job);
+	AUTO(job_clear) struct job job = { options, .image = OUT_MEMORY, .page = OUT_MEMORY };
+	struct error *err = start(&job) ?: open_outputs(&job) ?: add_recordings(&job);
 
 	if (err)
 		return err;

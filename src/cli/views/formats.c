@@ -29,6 +29,16 @@ static const struct format_kind {
 	[FORMAT_COUNTERS_CSV] = { export_counters_csv, { ".csv" } },
 };
 
+const struct flag page_source_flags[] = {
+	{ "no-source", 0, FLAG_BOOL, offsetof(struct export_flags, no_source), NULL,
+	  "Keep the text of sampled source lines out of the page" },
+	{ "prefix", 0, FLAG_STRING, offsetof(struct export_flags, search.prefix), "DIR",
+	  "Look for source files under DIR" },
+	{ "prefix-strip", 0, FLAG_UNSIGNED, offsetof(struct export_flags, search.strip), "N",
+	  "With --prefix, first take N folders off their paths" },
+	{ 0 },
+};
+
 enum format format_of_path(const char *path)
 {
 	g_autofree char *lower = g_ascii_strdown(path, -1);
@@ -44,7 +54,9 @@ enum format format_of_path(const char *path)
 
 struct error *export_load(struct reader *reader, struct reader_flags *reading, enum format format)
 {
-
+	reading->profile.cgroups |=
+		format == FORMAT_HTML &&
+		reader->recording->events->attr.sample_type & PERF_SAMPLE_CGROUP;
 	reading->profile.callers = reading->profile.inlines = format != FORMAT_COUNTERS_CSV;
 	reading->profile.lines = kinds[format].lines;
 	reading->profile.keep_samples = kinds[format].samples;
@@ -88,7 +100,9 @@ static struct error *choose_events(const struct view *view, const struct export_
 	for (uint32_t event = 0; !flags->events && event < profile->event_count; event++) {
 		uint64_t samples = view->events[event].kept.samples;
 
-		chosen[event] = event == main_event || (samples && !kinds[flags->format].one_event);
+		chosen[event] = event == main_event ||
+				(samples && !kinds[flags->format].one_event) ||
+				(flags->format == FORMAT_HTML && view_shows_event(view, event));
 		if (samples && !chosen[event])
 			cli_notice("%s holds one event, %s; --event %s gives that one's %" PRIu64
 				   " samples",
@@ -151,20 +165,28 @@ struct error *export_open(const struct export_flags *flags, const char *const *i
 	return err;
 }
 
-struct error *export_write(const struct view *view, const struct export_flags *flags,
-			   struct out *out)
+struct error *export_write(const struct view *view, const struct reader_flags *reading,
+			   const struct export_flags *flags, struct out *out)
 {
 	const struct recording *recording = view->profile->recording;
 	g_autofree bool *chosen = g_new0(bool, view->profile->event_count);
 	g_autofree char *command = default_title(recording);
 	g_autofree char *title = text_clean(flags->title ? flags->title : command);
+	AUTO(source_files_destroyp)
+	struct source_files *sources =
+		flags->no_source ? NULL : source_files_create(&flags->search);
+	size_t source_lines = 0;
 	struct error *err = choose_events(view, flags, chosen);
 
 	if (err)
 		return err;
-	kinds[flags->format].write(
-		out, &(struct export_request){ view, chosen, title, flags->by_period });
+	kinds[flags->format].write(out, &(struct export_request){ view, chosen, title,
+								  flags->by_period, reading->uses,
+								  sources, &source_lines });
 	err = out_close(out);
+	if (!err && source_lines && (!flags->quiet || flags->says_source))
+		cli_notice("the page holds %zu lines of source text; --no-source leaves them out",
+			   source_lines);
 	if (!err && !flags->quiet) {
 		g_autofree char *why_empty = emptiness(view, flags->format, chosen);
 		g_autofree char *quality = quality_line(view);

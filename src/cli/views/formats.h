@@ -3,6 +3,7 @@
 
 #include "cli/reader.h"
 #include "present/export/export.h"
+#include "query/annotate/source_files.h"
 
 enum format {
 	FORMAT_HTML,
@@ -23,8 +24,14 @@ struct export_flags {
 	const char *title;  // NULL for the recorded command.
 	GPtrArray *events;  // Names; NULL for the format's default.
 	bool by_period;
-	bool quiet; // No quality line, and no word on an empty output.
+	bool no_source; // The page holds no source text.
+	struct source_search search;
+	bool quiet;	  // No quality line, and no word on an empty output.
+	bool says_source; // Even if quiet.
 };
+
+// --no-source and where to find sources. Its target is a struct export_flags.
+extern const struct flag page_source_flags[];
 
 // The format that a file's suffix stands for, or FORMAT_COUNT.
 enum format format_of_path(const char *path);
@@ -35,5 +42,5 @@ struct error *export_open(const struct export_flags *flags, const char *const *i
 // Reads what the format needs of the reader's recording.
 struct error *export_load(struct reader *reader, struct reader_flags *reading, enum format format);
 // Closes `out`, and says on standard error what it leaves out, and the quality line.
-struct error *export_write(const struct view *view, const struct export_flags *flags,
-			   struct out *out);
+struct error *export_write(const struct view *view, const struct reader_flags *reading,
+			   const struct export_flags *flags, struct out *out);

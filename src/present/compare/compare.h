@@ -36,5 +36,6 @@ struct compare_format {
 void compare_text(struct out *out, const struct compared *compared,
 		  const struct compare_format *format);
 void compare_json(struct out *out, const struct compared *compared);
-// The comparison must have paths.
+// For these two the comparison must have paths. `preface` is clean text to put first, or NULL.
+void compare_page(struct out *out, const struct compared *compared, const char *preface);
 void compare_flame_graph(struct out *out, const struct compared *compared);

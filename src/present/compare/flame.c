@@ -1,29 +1,13 @@
 // Each event is drawn twice, with the widths of each side, so that vanished code shows as well.
-#include <math.h>
 
 #include "present/compare/words.h"
 #include "present/export/flame_svg.h"
-
-// The palest colour of a significant change, which must still stand out from grey.
-#define FAINTEST 0.3
 
 struct drawing {
 	const struct compared_event *event;
 	struct call_tree tree;
 	char *heading;
 };
-
-// Doubling and halving give the deepest colours.
-static double shade_of(const struct change *change)
-{
-	double size = fabs(change->difference.change),
-	       least = fmin(change->means[BEFORE], change->means[AFTER]);
-
-	if (!change->difference.significant)
-		return 0;
-	return copysign(FAINTEST + (1 - FAINTEST) * (size < least ? size / least : 1),
-			change->difference.change);
-}
 
 static void describe(const void *context, uint32_t node, struct flame_look *ret)
 {
@@ -33,7 +17,11 @@ static void describe(const void *context, uint32_t node, struct flame_look *ret)
 
 	ret->name =
 		node == TREE_ROOT ? "all" : paths->names.items[paths->tree.nodes.items[node].label];
-	ret->change = shade_of(&change);
+	ret->change = change_shade(&change);
+	if (change.difference.significant)
+		g_string_printf(ret->caption, "%s %s ",
+				period_figure(event, change.difference.change, true).text,
+				period_unit(event));
 	g_string_printf(ret->detail, "%s to %s %s, %s +- %s, %s",
 			period_figure(event, change.means[BEFORE], false).text,
 			period_figure(event, change.means[AFTER], false).text, period_unit(event),
@@ -69,8 +57,13 @@ void compare_flame_graph(struct out *out, const struct compared *compared)
 						.text,
 					period_unit(event))
 			};
-			graphs[count++] = (struct flame_graph){ drawing->heading, &drawing->tree,
-								describe, drawing };
+			graphs[count++] =
+				(struct flame_graph){ drawing->heading,
+						      &drawing->tree,
+						      describe,
+						      drawing,
+						      (const char *const *)event->paths.names.items,
+						      event->paths.names.count };
 		}
 	}
 	flame_svg_write(out, &(struct flame_image){ .title = "Differential flame graph",

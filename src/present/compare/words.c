@@ -1,5 +1,7 @@
 #include "present/compare/words.h"
 
+#include <math.h>
+
 #include <inttypes.h>
 
 #include "base/text.h"
@@ -153,4 +155,16 @@ GStrv comparison_notes(const struct compared *compared)
 	add_method(notes, compared->comparison);
 	g_ptr_array_add(notes, NULL);
 	return (GStrv)g_ptr_array_free(notes, false);
+}
+
+double change_shade(const struct change *change)
+{
+	const double faintest = 0.3; // It must still stand out from grey.
+	double size = fabs(change->difference.change),
+	       least = fmin(change->means[BEFORE], change->means[AFTER]);
+
+	if (!change->difference.significant)
+		return 0;
+	return copysign(faintest + (1 - faintest) * (size < least ? size / least : 1),
+			change->difference.change);
 }

@@ -14,6 +14,9 @@ const char *period_unit(const struct compared_event *event);
 // "+12.5%", "new" or "gone".
 struct figure percent_figure(const struct change *change);
 
+// From -1 to 1, where halving and doubling give the ends; 0 unless it is significant.
+double change_shade(const struct change *change);
+
 // How sure the intervals are, each recording's contexts, counters and quality, and the events that
 // could not be compared: one line each, for g_strfreev().
 GStrv comparison_notes(const struct compared *compared);

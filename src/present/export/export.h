@@ -4,11 +4,18 @@
 #include "base/out.h"
 #include "query/view.h"
 
+struct source_files;
+
 struct export_request {
 	const struct view *view;
 	const bool *events; // Which to write, by event.
 	const char *title;  // Clean text.
 	bool by_period;	    // Folded stacks count periods instead of samples.
+
+	// For the page.
+	const GPtrArray *reader_flags; // Those that made the view; may be NULL.
+	struct source_files *sources;  // NULL leaves source text out.
+	size_t *ret_source_lines;      // How many it took in.
 };
 
 void export_folded(struct out *out, const struct export_request *request);

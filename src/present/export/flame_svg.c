@@ -6,6 +6,7 @@
 #include "present/export/encoding.h"
 #include "present/export/palette.h"
 #include "present/page/assets.h"
+#include "present/page/packing.h"
 #include "query/timeline/flame_tree.h"
 
 // In pixels.
@@ -35,11 +36,6 @@ struct layout {
 	bool hides_frames;
 };
 
-uint64_t flame_svg_least_period(uint64_t whole)
-{
-	return (uint64_t)ceil((double)whole * NARROWEST_FRAME / GRAPH_WIDTH);
-}
-
 static struct layout lay_out(const struct call_tree *tree)
 {
 	const struct tree_node *nodes = tree->nodes.items;
@@ -50,7 +46,7 @@ static struct layout lay_out(const struct call_tree *tree)
 	if (!nodes[TREE_ROOT].total.period)
 		return layout;
 	double scale = GRAPH_WIDTH / (double)nodes[TREE_ROOT].total.period;
-	uint64_t least_period = flame_svg_least_period(nodes[TREE_ROOT].total.period);
+	uint64_t least_period = (uint64_t)ceil(NARROWEST_FRAME / scale);
 
 	do {
 		vec_extend_to(&next_x, depth + 2);
@@ -135,10 +131,16 @@ static void write_frame(struct out *out, const struct flame_look *look, bool dif
 		write_change_fill(out, look->change);
 	else
 		write_context_fill(out, look->context, look->name);
+	if (look->caption->len) {
+		out_text(out, " data-caption=\"");
+		out_markup(out, look->caption->str);
+		out_char(out, '"');
+	}
 	// The length of the detail tells the script where the name ends.
 	out_printf(out, " data-detail=\"%ld\"/>", g_utf8_strlen(look->detail->str, -1));
 	if (columns > 2) {
-		g_autofree char *fitted = text_fit(look->name, columns);
+		g_autofree char *whole = g_strconcat(look->caption->str, look->name, NULL);
+		g_autofree char *fitted = text_fit(whole, columns);
 
 		out_printf(out, "<text x=\"%.1f\" y=\"%d\">", box->x + TEXT_INSET, y + BASELINE);
 		out_markup(out, fitted);
@@ -156,23 +158,51 @@ struct sheet {
 	bool hides_frames;
 };
 
+// The names, the tree, and each node's period.
+static void write_data(struct out *out, const struct flame_graph *graph)
+{
+	const struct call_tree *tree = graph->tree;
+	AUTO(out_discard) struct out data = OUT_MEMORY;
+	AUTO(out_discard) struct out periods = OUT_MEMORY;
+	json_t *names = json_array();
+	uint32_t depth = 0;
+	json_int_t count = 1;
+
+	for (size_t i = 0; i < graph->name_count; i++)
+		json_array_append_new(names, json_string(graph->names[i]));
+	for (uint32_t id = TREE_ROOT; (id = tree_walk_next(tree, id, true, &depth)) != TREE_ROOT;
+	     count++)
+		out_leb128(&periods, tree->nodes.items[id].total.period);
+	pack_json(&data, json_pack("{so sI sf}", "names", names, "nodeCount", count, "period",
+				   (double)tree->nodes.items[TREE_ROOT].total.period));
+	pack_tree(&data, tree, graph->name_count);
+	out_bytes(&data, periods.data, periods.size);
+	out_text(out, "<metadata>");
+	pack_finish(out, &data);
+	out_text(out, "</metadata>\n");
+}
+
 static void draw_graph(struct sheet *sheet, const struct flame_graph *graph)
 {
 	struct layout layout = lay_out(graph->tree);
 	g_autoptr(GString) detail = g_string_new(NULL);
+	g_autoptr(GString) caption = g_string_new(NULL);
 	g_autofree char *heading = text_fit(graph->heading, NOTE_COLUMNS);
 
 	write_text(&sheet->body, "heading", 0, sheet->y + BASELINE + 10, heading);
-	sheet->y += HEADING_HEIGHT + (int)layout.rows * ROW_HEIGHT;
+	sheet->y += HEADING_HEIGHT;
 	out_text(&sheet->body, "<g class=\"graph\">\n");
 	vec_for_each(box, &layout.boxes) {
-		struct flame_look look = { "", g_string_truncate(detail, 0), CONTEXT_COUNT };
+		struct flame_look look = { "", g_string_truncate(caption, 0),
+					   g_string_truncate(detail, 0), CONTEXT_COUNT };
 
 		graph->describe(graph->context, box->node, &look);
 		sheet->contexts |= CONTEXT_BIT(look.context);
 		write_frame(&sheet->body, &look, sheet->image->differential, box,
-			    sheet->y - ((int)box->depth + 1) * ROW_HEIGHT);
+			    sheet->y + (int)box->depth * ROW_HEIGHT);
 	}
+	sheet->y += (int)layout.rows * ROW_HEIGHT;
+	write_data(&sheet->body, graph);
 	out_text(&sheet->body, "</g>\n");
 	sheet->hides_frames |= layout.hides_frames;
 	vec_free(&layout.boxes);

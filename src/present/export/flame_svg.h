@@ -7,6 +7,7 @@
 // How one node is drawn. Both texts are clean; the writer adds the quoting.
 struct flame_look {
 	const char *name;
+	GString *caption;     // Empty at first. It stands before the name in the frame.
 	GString *detail;      // Empty at first. The tooltip is "NAME (DETAIL)".
 	enum context context; // The colour of a plain graph; CONTEXT_COUNT is neutral.
 	double change;	      // That of a differential one: -1 is deep blue, 0 grey, 1 deep red.
@@ -19,6 +20,9 @@ struct flame_graph {
 	// Called for each node that is wide enough to draw, TREE_ROOT too.
 	void (*describe)(const void *context, uint32_t node, struct flame_look *ret);
 	const void *context;
+	// By label. The search reads all of the tree, drawn or not.
+	const char *const *names;
+	size_t name_count;
 };
 
 struct flame_image {
@@ -30,6 +34,4 @@ struct flame_image {
 	bool differential;
 };
 
-// A frame with less than this, in a graph of that period, is too narrow to draw.
-uint64_t flame_svg_least_period(uint64_t whole);
 void flame_svg_write(struct out *out, const struct flame_image *image);

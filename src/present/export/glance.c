@@ -268,12 +268,12 @@ static void write_idle_threads(const struct glance *glance, uint32_t event)
 {
 	const struct view *view = glance->view;
 	AUTO(table_destroyp) struct table *table = wall_table(view, event, "user_symbol,wait,tid");
-	unsigned int count = g_hash_table_size(view->idle_threads);
+	unsigned int count = g_hash_table_size(view->profile->idle_threads);
 
 	for (size_t i = 0; count && i < table->rows.count; i++) {
 		uint64_t tid = table_value(table, &table->rows.items[i], 2).number;
 
-		if (!g_hash_table_contains(view->idle_threads, GINT_TO_POINTER(tid)))
+		if (!g_hash_table_contains(view->profile->idle_threads, GINT_TO_POINTER(tid)))
 			continue;
 		write_paragraph(
 			glance,

@@ -8,6 +8,7 @@
 struct event_graph {
 	struct flame_tree flames;
 	char *heading;
+	GPtrArray *names;
 };
 
 static void describe(const void *context, uint32_t node, struct flame_look *ret)
@@ -34,13 +35,17 @@ static struct event_graph build_graph(const struct view *view, uint32_t event)
 	const struct profile *profile = view->profile;
 	g_autofree char *contexts = contexts_line(view, event);
 
-	return (struct event_graph){
-		flame_tree_of_event(view, event,
-				    flame_svg_least_period(view->events[event].kept.period)),
+	struct event_graph graph = {
+		flame_tree_of_event(view, event, 0),
 		g_strdup_printf("%s: %" PRIu64 " samples%s%s", profile->events[event].name,
 				view->events[event].kept.samples, contexts ? "; " : "",
 				contexts ? contexts : ""),
+		g_ptr_array_new(),
 	};
+
+	vec_for_each(label, &graph.flames.labels)
+		g_ptr_array_add(graph.names, (void *)label->name);
+	return graph;
 }
 
 void export_svg(struct out *out, const struct export_request *request)
@@ -58,8 +63,12 @@ void export_svg(struct out *out, const struct export_request *request)
 			continue;
 		built[count] = build_graph(view, event);
 		graphs[count] =
-			(struct flame_graph){ built[count].heading, &built[count].flames.tree,
-					      describe, &built[count] };
+			(struct flame_graph){ built[count].heading,
+					      &built[count].flames.tree,
+					      describe,
+					      &built[count],
+					      (const char *const *)built[count].names->pdata,
+					      built[count].names->len };
 		count++;
 	}
 	if (why_empty)
@@ -73,5 +82,6 @@ void export_svg(struct out *out, const struct export_request *request)
 	for (size_t i = 0; i < count; i++) {
 		flame_tree_clear(&built[i].flames);
 		g_free(built[i].heading);
+		g_ptr_array_unref(built[i].names);
 	}
 }

@@ -19,3 +19,15 @@ const char image_script[] = {
 const char image_style[] = {
 #include "present/page/image_style.h"
 };
+
+const char common_script[] = {
+#include "present/page/common_script.h"
+};
+
+const char diff_body[] = {
+#include "present/page/diff_body.h"
+};
+
+const char diff_script[] = {
+#include "present/page/diff_script.h"
+};

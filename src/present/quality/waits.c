@@ -8,13 +8,15 @@ static void find_idle_threads(struct findings *findings, uint32_t event)
 	const struct view_event *viewed = &findings->view->events[event];
 	uint64_t idle = viewed->of_idle_threads.period;
 	uint64_t all = findings->profile->events[event].quality.period;
-	unsigned int count = g_hash_table_size(findings->view->idle_threads);
+	unsigned int count = g_hash_table_size(findings->profile->idle_threads);
+	// A store does not keep threads apart.
+	g_autofree char *number = count ? g_strdup_printf("%u ", count) : g_strdup("");
 
 	if (!findings->view->filter.exclude_idle && percent_of(idle, all) >= NOTABLE_IDLE_PERCENT)
 		findings_add(findings, FINDING_NOTE, 0,
-			     "%s of %s is in %u idle thread%s (--exclude-idle leaves %s out)",
+			     "%s of %s is in %sidle thread%s (--exclude-idle leaves %s out)",
 			     share_text(idle, all).text, findings->profile->events[event].name,
-			     count, count == 1 ? "" : "s", count == 1 ? "it" : "them");
+			     number, count == 1 ? "" : "s", count == 1 ? "it" : "them");
 }
 
 void check_waits(struct findings *findings)

@@ -115,6 +115,14 @@ struct sampled_function sampled_function_at(const struct view *view, uint32_t ev
 	return function;
 }
 
+void sampled_function_add(struct sampled_function *sum, const struct sampled_function *more)
+{
+	hits_add(&sum->hits, &more->hits);
+	vec_for_each(spot, &more->spots)
+		vec_push(&sum->spots, *spot);
+	merge_spots(sum);
+}
+
 void sampled_function_clear(struct sampled_function *function)
 {
 	vec_free(&function->spots);

@@ -33,4 +33,6 @@ void sampled_functions_clear(struct sampled_functions *all);
 // The function whose code holds the frame. It has no spots if no sample fell in it.
 struct sampled_function sampled_function_at(const struct view *view, uint32_t event,
 					    uint32_t frame);
+// Adds the samples of the same code in another event.
+void sampled_function_add(struct sampled_function *sum, const struct sampled_function *more);
 void sampled_function_clear(struct sampled_function *function);

@@ -8,7 +8,16 @@ static uint32_t add_to_track(struct timeline *timeline, const struct view *view,
 	const struct profile *profile = view->profile;
 	const char *entity =
 		profile->executions.items[profile->entries.items[entry->id].execution].entity;
-	struct track_key track = { entry->event, entry->cpu, NO_ACTOR, NO_ACTOR };
+	const struct profile_labels *labels = view_labels(view, entry);
+	struct track_key track = { entry->event,
+				   entry->cpu,
+				   NO_ACTOR,
+				   NO_ACTOR,
+				   entry->comm,
+				   labels->cgroup,
+				   labels->unit,
+				   labels->source ? labels->source->host : NULL,
+				   view_is_idle(view, entry) };
 
 	if (entity) {
 		struct actor_key key = { entity, -1, -1 };
@@ -82,34 +91,30 @@ struct timeline timeline_build(const struct view *view, const bool *events)
 {
 	const struct profile *profile = view->profile;
 	struct timeline timeline = { 0 };
-	bool has_waits = recording_has_waits(profile->recording);
+	bool has_waits = timeline_spreads_waits(profile);
 	// Apart from the entries, which are too large to stay in the cache.
-	g_autofree struct placed {
-		uint32_t track;
-		const char *comm;
-	} *placed = g_new0(struct placed, profile->entries.count);
+	g_autofree uint32_t *tracks = g_new(uint32_t, profile->entries.count + 1);
 
 	for (uint32_t id = 0; id < profile->entries.count; id++) {
 		struct view_entry entry;
 
-		if (view_entry(view, id, &entry) && events[entry.event])
-			placed[id] = (struct placed){ add_to_track(&timeline, view, &entry),
-						      entry.comm };
-		else
-			placed[id] = (struct placed){ NO_TRACK };
+		tracks[id] = view_entry(view, id, &entry) && events[entry.event] ?
+				     add_to_track(&timeline, view, &entry) :
+				     NO_TRACK;
 	}
 	vec_reserve(&timeline.samples, profile->samples.count);
 	vec_for_each(sample, &profile->samples) {
-		struct placed place = placed[sample->entry];
+		uint32_t track = tracks[sample->entry];
 
-		if (place.track >= timeline.tracks.count) // NO_TRACK
+		if (track >= timeline.tracks.count) // NO_TRACK
 			continue;
-		uint32_t thread = timeline.tracks.items[place.track].key.thread;
+		const struct track_key *key = &timeline.tracks.items[track].key;
 
-		if (thread != NO_ACTOR)
-			timeline.actors.items[thread].name = place.comm;
-		vec_push(&timeline.samples, (struct timed_sample){ sample->time, sample->period,
-								   sample->entry, place.track });
+		if (key->thread != NO_ACTOR)
+			timeline.actors.items[key->thread].name = key->comm;
+		vec_push(&timeline.samples,
+			 (struct timed_sample){ sample->time, sample->period, sample->entry, track,
+						sample->count });
 		if (has_waits && is_wait(profile, sample->entry))
 			vec_last(&timeline.samples)->time = end_of_wait(profile, sample);
 	}

@@ -21,6 +21,8 @@ struct track {
 		int32_t cpu;
 		// Actors. Only with irq_in_task does a track have both.
 		uint32_t thread, interrupt;
+		const char *comm, *cgroup, *unit, *host; // All but the first may be NULL.
+		uint64_t is_idle;
 	} key;
 	struct amount amount;
 };
@@ -28,7 +30,7 @@ struct track {
 struct timed_sample {
 	uint64_t time; // Since the timeline's start. A wait's is its end.
 	uint64_t period;
-	uint32_t entry, track;
+	uint32_t entry, track, count;
 };
 
 struct timeline {
@@ -41,3 +43,9 @@ struct timeline {
 // `events` says which to take, by event.
 struct timeline timeline_build(const struct view *view, const bool *events);
 void timeline_clear(struct timeline *timeline);
+
+// Whether a wait is known to have lasted from its time less its period up to its time.
+static inline bool timeline_spreads_waits(const struct profile *profile)
+{
+	return recording_has_waits(profile->recording) && !profile->coverage;
+}

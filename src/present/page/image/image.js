@@ -1,4 +1,6 @@
 // Zoom and search for the SVG flame graph, which is whole without them.
+import { matcherOf, outermostMarked } from "../common/search.js";
+import { unpack } from "../common/unpack.js";
 
 /**
  * @typedef {object} DrawnFrame
@@ -48,7 +50,8 @@ function readFrame(group) {
 function place({ group, rect, name, y }, x, width) {
   const text = group.children[2] || addText(group);
   const columns = Math.floor((width - 2 * inset) / characterWidth);
-  const fitted = name.length <= columns ? name : `${name.slice(0, columns - 2)}..`;
+  const whole = (rect.dataset.caption || "") + name;
+  const fitted = whole.length <= columns ? whole : `${whole.slice(0, columns - 2)}..`;
   setAttributes(rect, { x, width });
   setAttributes(text, { x: x + inset, y: y + baseline });
   text.textContent = columns > 2 ? fitted : "";
@@ -69,8 +72,8 @@ function spans(outer, inner) {
 function zoom(frames, target) {
   const scale = graphWidth / target.width;
   for (const frame of frames) {
-    const isCaller = frame.y > target.y && spans(frame, target);
-    const isInside = frame.y <= target.y && spans(target, frame);
+    const isCaller = frame.y < target.y && spans(frame, target);
+    const isInside = frame.y >= target.y && spans(target, frame);
     frame.group.classList.toggle("caller", isCaller);
     frame.group.classList.toggle("hidden", !isCaller && !isInside);
     if (isCaller) place(frame, 0, graphWidth);
@@ -79,46 +82,52 @@ function zoom(frames, target) {
 }
 
 /**
- * Marks the frames whose names hold the text, and returns their share of the graph in percent.
- * @param {DrawnFrame[]} frames Callers come before their callees.
- * @param {string} text
+ * The percentage of a graph's samples that have a matching frame, drawn or not.
+ * @param {Element} graph
+ * @param {(name: string) => boolean} matches
  */
-function mark(frames, text) {
-  let covered = 0;
-  let end = 0;
-  for (const { group, name, x, width } of frames) {
-    const matches = name.toLowerCase().includes(text.toLowerCase());
-    if (group.classList.toggle("match", matches) && x > end - ROUNDING) {
-      covered += width;
-      end = x + width;
-    }
-  }
-  return (100 * covered) / graphWidth;
+async function matchedPercent(graph, matches) {
+  const data = await unpack(/** @type {Element} */ (graph.querySelector("metadata")));
+  /** @type {{names: string[], nodeCount: number, period: number}} */
+  const { names, nodeCount, period } = data.json();
+  const tree = data.tree(nodeCount, names.length);
+  const periods = Float64Array.from(tree.labels, (_, node) => (node ? data.number() : period));
+  const nodes = outermostMarked(tree, Uint8Array.from(names, (name) => Number(matches(name))));
+  return (100 * nodes.reduce((sum, node) => sum + periods[node], 0)) / (period || 1);
 }
 
 const graphs = [...sheet.querySelectorAll(".graph")].map((graph) => {
   const frames = [...graph.querySelectorAll("g")].map(readFrame);
   for (const frame of frames) frame.group.onclick = () => zoom(frames, frame);
-  return frames;
+  return { graph, frames };
 });
 const control = addText(sheet);
 
 /** @param {string} text */
-function search(text) {
-  const shares = graphs.map((frames) => `${mark(frames, text).toFixed(1)}%`);
-  for (const graph of sheet.querySelectorAll(".graph")) graph.classList.toggle("searching", !!text);
-  control.textContent = text ? `Matched ${shares.join(", ")} of what is drawn` : "Search (/)";
+async function search(text) {
+  const matches = text && matcherOf(text);
+  for (const { graph, frames } of graphs) {
+    graph.classList.toggle("searching", !!matches);
+    for (const { group, name } of frames) {
+      group.classList.toggle("match", !!matches && matches(name));
+    }
+  }
+  control.textContent = text ? "Not a regular expression" : "Search (/)";
+  if (!matches) return;
+  control.textContent = "Searching";
+  const shares = await Promise.all(graphs.map(({ graph }) => matchedPercent(graph, matches)));
+  control.textContent = `Matched ${shares.map((share) => `${share.toFixed(2)}%`).join(", ")}`;
 }
 
 setAttributes(control, { class: "control", x: graphWidth, y: 56 });
 search("");
-control.onclick = () => search(prompt("Search for") || "");
+control.onclick = () => search(prompt("Search for text or a /regular expression/") || "");
 window.onkeydown = (event) => {
   if (event.key === "/") {
     event.preventDefault();
     control.dispatchEvent(new MouseEvent("click"));
   } else if (event.key === "Escape") {
     search("");
-    for (const frames of graphs) zoom(frames, frames[0]);
+    for (const { frames } of graphs) zoom(frames, frames[0]);
   }
 };

@@ -1,4 +1,4 @@
-// Numbers as text.
+// Numbers and names as text.
 
 /** @param {number} count */
 export function grouped(count) {
@@ -22,13 +22,14 @@ export function percent(part, whole, decimals = 2) {
 }
 
 /**
- * Shorter, but never "0.0%" for something.
+ * Shorter, but never "0.0%" for something, nor "100.0%" for less than all.
  * @param {number} part
  * @param {number} whole
  */
 export function shareText(part, whole) {
   const text = percent(part, whole, 1);
-  return part && text === "0.0%" ? "<0.1%" : text;
+  if (part && text === "0.0%") return "<0.1%";
+  return part < whole && text === "100.0%" ? ">99.9%" : text;
 }
 
 /**
@@ -63,7 +64,7 @@ export function moment(microseconds, step) {
 }
 
 /**
- * @param {import("./data.js").Counter} counter
+ * @param {{unit: string, isLevel: boolean}} counter
  * @param {number} rate
  */
 export function rateText({ unit, isLevel }, rate) {
@@ -75,9 +76,37 @@ export function rateText({ unit, isLevel }, rate) {
 }
 
 /**
- * @param {import("./data.js").SampledEvent} event
+ * @param {{isTime: boolean}} event
  * @param {number} period
  */
 export function periodText(event, period) {
   return event.isTime ? timeSpan(period / 1000) : scaled(period, "");
+}
+
+/**
+ * A name's scopes, and the method that follows them.
+ * @param {string} name
+ */
+export function splitName(name) {
+  let [depth, cut] = [0, 0];
+  for (let at = 0; at < name.length && !name.startsWith("operator", cut); at++) {
+    depth += Number("<([{".includes(name[at])) - Number(">)]}".includes(name[at]));
+    // A dot also starts the suffixes that compilers add.
+    const isDot = name[at] === "." && /^(?!cold|isra|part|constprop|lto|llvm|so\b)[A-Za-z_<$]/
+      .test(name.slice(at + 1));
+    if (!depth && at && (isDot || name.startsWith("::", at - 1))) cut = at + 1;
+  }
+  return [name.slice(0, cut), name.slice(cut)];
+}
+
+/**
+ * The scopes give way first.
+ * @param {string} name
+ * @param {number} columns
+ */
+export function fitName(name, columns) {
+  if (name.length <= columns) return name;
+  const [scopes, method] = splitName(name);
+  if (scopes && method.length < columns) return `…${name.slice(1 - columns)}`;
+  return method.length === columns ? method : `${method.slice(0, columns - 1)}…`;
 }

@@ -1,8 +1,5 @@
 // The colours of contexts and frames, in the current theme.
-
-function isDark() {
-  return document.documentElement.dataset.theme === "dark";
-}
+import { isDark } from "../common/dom.js";
 
 /** @param {string} text */
 function hashOf(text) {
