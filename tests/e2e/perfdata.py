@@ -121,8 +121,8 @@ class Event:
         sample_id = struct.pack("<iiQ", pid, pid, time) + cpu + words(self.id)
         return record(kind, padded(body) + sample_id, misc)
 
-    def comm(self, name, pid=PID, time=1):
-        body = struct.pack("<ii", pid, pid) + name + b"\0"
+    def comm(self, name, pid=PID, time=1, tid=None):
+        body = struct.pack("<ii", pid, pid if tid is None else tid) + name + b"\0"
         return self.side_record(Kind.COMM, body, 0, pid, time)
 
     def mmap(self, path, start, size, offset=0, misc=USER, pid=PID, time=1):
