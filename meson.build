@@ -51,6 +51,12 @@ foreach name, version : {
   libraries += dependency(name, version: '>=' + version, include_type: 'system')
 endforeach
 
+# It is loaded on first use, so only its headers are needed.
+libraries += dependency('libcurl', version: '>=7.61', include_type: 'system').partial_dependency(
+  compile_args: true,
+  includes: true,
+)
+
 # Without one of these, its part is left out, and `cleanperf doctor` says so.
 bpf_compiler = find_program('clang', native: true, version: '>=12', required: get_option('bpf'))
 libbpf = dependency(

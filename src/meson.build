@@ -15,6 +15,7 @@ foreach folder : [
   'sample/repair',
   'events',
   'profile',
+  'store',
   'query',
   'query/statistics',
   'query/annotate',

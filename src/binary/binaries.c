@@ -5,6 +5,7 @@
 #include <sys/utsname.h>
 
 #include "base/error.h"
+#include "base/io.h"
 #include "binary/elf/debuginfod.h"
 #include "binary/file/keeper.h"
 #include "binary/pool.h"
@@ -45,9 +46,8 @@ static void copy_options(struct binaries *pool, const struct binaries_options *o
 			*strings[i] = g_string_chunk_insert(pool->option_strings, *strings[i]);
 }
 
-static void binary_destroy(void *item)
+void binary_destroy(struct binary *binary)
 {
-	struct binary *binary = item;
 
 	object_destroy(binary->object);
 	jit_destroy(binary->jit);
@@ -81,7 +81,9 @@ struct error *binaries_create(const struct binaries_options *options, struct bin
 		.servers = debuginfod_create(),
 	};
 	pthread_mutex_init(&pool->lock, NULL);
-	pool->all = g_ptr_array_new_with_free_func(binary_destroy);
+	pthread_rwlock_init(&pool->holding, NULL);
+	pool->swept_at = clock_ns(CLOCK_MONOTONIC);
+	pool->all = g_ptr_array_new();
 	pool->by_key = g_hash_table_new(g_str_hash, g_str_equal);
 	pool->expected_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	pool->polled = g_hash_table_new(NULL, NULL);
@@ -101,6 +103,8 @@ void binaries_destroy(struct binaries *pool)
 	g_hash_table_unref(pool->polled);
 	g_hash_table_unref(pool->expected_ids);
 	g_hash_table_unref(pool->by_key);
+	for (guint i = 0; i < pool->all->len; i++)
+		binary_destroy(pool->all->pdata[i]);
 	g_ptr_array_unref(pool->all);
 	stored_names_destroy(pool->stored);
 	debuginfod_destroy(pool->places.servers);
@@ -211,7 +215,8 @@ static struct binary *binary_create(struct binaries *pool, const struct binary_i
 
 	*binary = (struct binary){
 		.pool = pool,
-		.index = pool->all->len,
+		.index = pool->interned++,
+		.needed_at = pool->swept_at,
 		.identity = *identity,
 		.key = g_string_chunk_insert(strings, key),
 		.path = g_string_chunk_insert(strings, path),
@@ -237,8 +242,10 @@ static struct binary *intern(struct binaries *pool, const struct binary_identity
 	HOLDING(&pool->lock);
 	struct binary *binary = g_hash_table_lookup(pool->by_key, key);
 
-	if (binary)
+	if (binary) {
+		binary->needed_at = pool->swept_at;
 		return binary;
+	}
 	binary = binary_create(pool, identity, key);
 	g_ptr_array_add(pool->all, binary);
 	g_hash_table_insert(pool->by_key, (char *)binary->key, binary);

@@ -46,6 +46,6 @@ struct error *binaries_use_stored_names(struct binaries *pool, const void *bytes
 // KSYMBOL registration, sampled or not.
 struct binary *binaries_get(struct binaries *pool, const struct binary_identity *identity);
 
-// Binaries are numbered from 0 in the order of their interning.
+// In the order of their interning.
 size_t binaries_count(struct binaries *pool);
 struct binary *binaries_at(struct binaries *pool, size_t index);

@@ -9,7 +9,7 @@
 struct binary;
 
 enum binary_kind binary_kind(const struct binary *binary);
-size_t binary_index(const struct binary *binary); // Dense, and never reused within a pool.
+size_t binary_index(const struct binary *binary); // Never reused within a pool.
 
 // As perf spells them: "/usr/lib/libc.so.6" and "libc.so.6"; "[kernel.kallsyms]" twice;
 // "/lib/modules/.../ext4.ko" and "[ext4]"; "/tmp/perf-12.map" twice.

@@ -172,7 +172,7 @@ static void follow_jit(struct binaries *pool, const struct binary_identity *mapp
 	g_hash_table_insert(pool->polled, GUINT_TO_POINTER(mapping->pid), binary);
 }
 
-struct binary *binaries_hold(struct binaries *pool, struct binary_identity *identity)
+static struct binary *hold(struct binaries *pool, struct binary_identity *identity)
 {
 	struct binary *binary = binaries_get(pool, identity);
 
@@ -191,6 +191,15 @@ struct binary *binaries_hold(struct binaries *pool, struct binary_identity *iden
 	}
 	if (!hold_file(binary, identity))
 		follow_jit(pool, identity);
+	return binary;
+}
+
+struct binary *binaries_hold(struct binaries *pool, struct binary_identity *identity)
+{
+	pthread_rwlock_rdlock(&pool->holding);
+	struct binary *binary = hold(pool, identity);
+
+	pthread_rwlock_unlock(&pool->holding);
 	return binary;
 }
 

@@ -30,6 +30,17 @@ void binaries_poll(struct binaries *pool, uint64_t time);
 // Takes in the rest of an ended process's JIT files and closes them. Free for other processes.
 void binaries_process_exited(struct binaries *pool, uint32_t pid);
 
+// How long a binary stays after it was last interned or marked.
+struct sweep_ages {
+	uint64_t file_ns, other_ns;
+};
+
+// A recording may run for months. Mark what is still needed, and then sweep: that frees the old
+// binaries, and says whether there were any. Whoever caches by binary must then start afresh.
+// Both are for the thread that names and unwinds.
+void binary_mark(struct binary *binary);
+bool binaries_sweep(struct binaries *pool, struct sweep_ages ages);
+
 // Starts loading the kernel's symbols on another thread, so that they are ready when the recording
 // ends. Call it first thing if kernel samples are expected.
 void binaries_prefetch_kernel(struct binaries *pool);

@@ -42,6 +42,7 @@ sources += files(
   'name_store.c',
   'opening.c',
   'shorten.c',
+  'sweep.c',
   'stored/decode.c',
   'stored/lookup.c',
   'table/range_index.c',

@@ -16,7 +16,11 @@ struct binaries {
 	struct kernel *kernel;
 	struct stored_names *stored;
 
+	pthread_rwlock_t holding; // Keeps a sweep away from a binary that is being secured.
+
 	pthread_mutex_t lock; // Guards what follows. Never wait for a binary while holding it.
+	size_t interned;
+	uint64_t swept_at;
 	GPtrArray *all;
 	GHashTable *by_key;
 	GHashTable *expected_ids; // By path.
@@ -34,6 +38,8 @@ struct version {
 struct binary {
 	struct binaries *pool;
 	size_t index;
+	uint64_t needed_at; // The time of the sweep before it was last marked; under the pool's
+			    // lock.
 	struct binary_identity identity; // Of the first record.
 	const char *key, *path, *short_name;
 	const struct stored_binary *stored;
@@ -57,6 +63,8 @@ struct binary {
 	uint64_t checked_time;	      // Of the newest record for which the version was checked.
 	uint32_t checked_pid;
 };
+
+void binary_destroy(struct binary *binary);
 
 // The BINARY_JIT of a process.
 struct binary *binaries_generated(struct binaries *pool, uint32_t pid);

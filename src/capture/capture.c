@@ -151,6 +151,8 @@ void capture_destroy(struct capture *capture)
 	workload_destroy(capture->workload);
 	control_close(capture->control);
 	output_destroy(capture->output);
+	flight_destroy(capture->flight);
+	triggers_destroy(capture->triggers);
 	refinery_destroy(capture->refinery);
 	queue_destroy(capture->queue);
 	recording_close(capture->ring_layout);

@@ -17,7 +17,14 @@ struct process {
 
 struct census {
 	GHashTable *processes; // By pid; the kernel's is -1.
+	GHashTable *cgroups;   // Paths by id.
 	uint64_t sequence;
+};
+
+// No record tells of a cgroup's end. Past this many they are forgotten, and a file relies on the
+// list of those that exist.
+enum {
+	MOST_CGROUPS = 16384
 };
 
 static guint hash_range(const void *code)
@@ -60,13 +67,16 @@ struct census *census_create(void)
 	struct census *census = g_new0(struct census, 1);
 
 	census->processes = g_hash_table_new_full(NULL, NULL, NULL, process_free);
+	census->cgroups = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	return census;
 }
 
 void census_destroy(struct census *census)
 {
-	if (census)
-		g_hash_table_unref(census->processes);
+	if (!census)
+		return;
+	g_hash_table_unref(census->processes);
+	g_hash_table_unref(census->cgroups);
 	g_free(census);
 }
 
@@ -127,8 +137,16 @@ static void apply_exit(struct census *census, const struct task_record *task)
 		g_hash_table_remove(census->processes, GINT_TO_POINTER(task->pid));
 }
 
+static void apply_cgroup(struct census *census, const struct cgroup_record *cgroup)
+{
+	if (g_hash_table_size(census->cgroups) >= MOST_CGROUPS)
+		g_hash_table_remove_all(census->cgroups);
+	g_hash_table_insert(census->cgroups, GSIZE_TO_POINTER(cgroup->id), g_strdup(cgroup->path));
+}
+
 void census_apply(struct census *census, const struct perf_event_header *record)
 {
+	struct cgroup_record cgroup;
 	uint32_t type = record->type;
 	struct ksymbol_record symbol;
 	struct mmap_record mapping;
@@ -146,6 +164,8 @@ void census_apply(struct census *census, const struct perf_event_header *record)
 		apply_fork(census, &task);
 	else if (type == PERF_RECORD_EXIT && task_decode(record, &task))
 		apply_exit(census, &task);
+	else if (type == PERF_RECORD_CGROUP && cgroup_decode(record, &cgroup))
+		apply_cgroup(census, &cgroup);
 }
 
 static int compare_sequences(const void *left, const void *right)
@@ -185,7 +205,13 @@ static void replay_process(const struct process *process, int32_t pid, GByteArra
 
 void census_replay(const struct census *census, GByteArray *out, const struct recorded_event *event)
 {
-	GHashTableIter processes;
+	struct sample_id id = made_up_id(event, -1, -1);
+	GHashTableIter processes, cgroups;
+
+	g_hash_table_iter_init(&cgroups, census->cgroups);
+	for (void *number, *path; g_hash_table_iter_next(&cgroups, &number, &path);)
+		cgroup_encode(out, &event->attr, &id,
+			      &(struct cgroup_record){ GPOINTER_TO_SIZE(number), path });
 
 	g_hash_table_iter_init(&processes, census->processes);
 	for (void *pid, *process; g_hash_table_iter_next(&processes, &pid, &process);)

@@ -5,11 +5,15 @@
 #include "capture/preamble.h"
 #include "capture/series.h"
 #include "host/process/proc.h"
+#include "profile/profile.h"
 #include "unwind/unwind.h"
 
 enum {
 	COMMIT_MS = 300, // With the drain's two rounds, a crash costs about half a second.
 	JIT_POLL_MS = 20,
+	SWEEP_MS = 2000,
+	FILE_AGE_MS =
+		120000, // Reading a program's tables again costs more than holding them a while.
 	LONGEST_UNSEEN_WAIT_MS = 1000, // Where the samples are shown as they come.
 	LARGEST_STACK_COPY = 65528,
 	BATCH_BYTES = 64 * 1024, // Stays in the cache on its way to the output.
@@ -17,8 +21,12 @@ enum {
 
 static struct error *pass_on(struct capture *capture)
 {
-	struct error *err =
-		output_write(capture->output, capture->records->data, capture->records->len);
+	struct error *err = NULL;
+
+	if (capture->flight)
+		flight_write(capture->flight, capture->records->data, capture->records->len);
+	else
+		err = output_write(capture->output, capture->records->data, capture->records->len);
 
 	g_byte_array_set_size(capture->records, 0);
 	return err;
@@ -77,9 +85,12 @@ static struct error *begin_file(struct flow *flow)
 
 	if (capture->options.request.cgroups)
 		preamble_cgroups(capture->records, capture->ring_layout->events);
-	if ((err = pass_on(capture)) || (err = output_end_preamble(capture->output)))
+	if ((err = pass_on(capture)) ||
+	    (!capture->flight && (err = output_end_preamble(capture->output))))
 		return err;
-	flow->began_ns = flow->committed_ns = clock_ns(CLOCK_MONOTONIC);
+	if (capture->flight)
+		flight_end_preamble(capture->flight);
+	flow->began_ns = flow->committed_ns = flow->cut_ns = clock_ns(CLOCK_MONOTONIC);
 	flow->run = (struct note_run){ .start_time = sample_clock_now(&capture->clock) };
 	flow->notices_written = 0;
 	note_encode_settings(capture->records, &settings);
@@ -120,7 +131,7 @@ struct error *flow_begin(struct flow *flow, struct capture *capture)
 	FOR_EACH_RECORD(record, existing->data, existing->len)
 		refinery_take(capture->refinery, &(struct queued_record){ .record = record },
 			      capture->records);
-	if (!capture->options.schedule.starts_off)
+	if (!capture->options.schedule.starts_off && !capture->flight)
 		target_time_start(&flow->target_time, &capture->target);
 	return begin_file(flow);
 }
@@ -170,7 +181,7 @@ static struct error *attend_to_waits(struct flow *flow, uint64_t now)
 	wait_source_attend(capture->waits);
 	// A target that only waits sends nothing through the rings to keep the time.
 	take_waits_until(flow, sample_clock_now(&capture->clock) - 2 * COMMIT_MS * NSEC_PER_MSEC);
-	if (capture->options.output.path || now - flow->waits_reported_ns < longest)
+	if (!capture->options.output.deliver || now - flow->waits_reported_ns < longest)
 		return NULL;
 	flow->waits_reported_ns = now;
 	return wait_source_report_open(capture->waits, longest);
@@ -229,8 +240,14 @@ static struct error *pass_on_queues(struct flow *flow)
 		if (capture->records->len >= BATCH_BYTES && (err = pass_on(capture)))
 			return err;
 	}
+	size_t first_read = capture->records->len;
+
 	if (capture->meter)
 		meter_collect(capture->meter, capture->records);
+	if (capture->triggers && capture->records->len > first_read)
+		flow->fired =
+			triggers_test(capture->triggers, capture->records->data + first_read, capture->records->len - first_read) ?:
+				flow->fired;
 	return pass_on(capture);
 }
 
@@ -263,30 +280,30 @@ static void poll_jit_files(struct flow *flow)
 
 static struct error *commit(struct capture *capture)
 {
+	if (capture->flight)
+		return pass_on(capture);
 	// A batch may come later than we wait for it. Unless we promise order, perf sorts it in.
 	return pass_on(capture) ?: output_commit(capture->output, !plan_is_batched(capture->plan));
 }
 
-struct error *flow_advance(struct flow *flow)
+// Without a profile or a flight recorder, nothing tells which binaries were sampled. A single file
+// lists the build ids of all that were mapped.
+static void sweep_binaries(struct flow *flow)
 {
 	struct capture *capture = flow->capture;
-	uint64_t now = clock_ns(CLOCK_MONOTONIC);
-	struct error *err;
+	const struct capture_output *options = &capture->options.output;
+	struct profile *profile = output_profile(capture->output);
+	uint64_t least = 2 * options->retention.length_ns + SWEEP_MS * NSEC_PER_MSEC;
+	bool has_one_file = !options->rotation.on_signal && !options->profiling;
 
-	if (now - flow->polled_ns >= JIT_POLL_MS * NSEC_PER_MSEC) {
-		flow->polled_ns = now;
-		poll_jit_files(flow);
-	}
-	if ((err = pass_on_queues(flow)) || (capture->waits && (err = attend_to_waits(flow, now))))
-		return err;
-	if (now - flow->committed_ns < COMMIT_MS * NSEC_PER_MSEC)
-		return capture->options.output.unbuffered ? commit(capture) : NULL;
-	flow->committed_ns = now;
-	if (flow->watcher_failed && flow->rings_overflowed)
-		reread_mappings(flow);
-	refinery_forget(capture->refinery, flow->newest, plan_is_batched(capture->plan));
-	note_progress(flow);
-	return commit(capture);
+	if (!profile)
+		return;
+	profile_mark_binaries(profile);
+	if (refinery_sweep(capture->refinery,
+			   (struct sweep_ages){ has_one_file ? UINT64_MAX :
+							       least + FILE_AGE_MS * NSEC_PER_MSEC,
+						least }))
+		profile_forget_binaries(profile);
 }
 
 // By ring event, over all its descriptors; for g_free(). A task's event for one CPU may also count
@@ -361,20 +378,92 @@ static struct error *end_file(struct flow *flow)
 	return pass_on(flow->capture);
 }
 
-struct error *flow_rotate(struct flow *flow)
+// So that what follows can stand alone.
+static struct error *settle_accounts(struct flow *flow)
+{
+	struct capture *capture = flow->capture;
+	struct error *err = capture->waits ? wait_source_report_open(capture->waits, 0) : NULL;
+
+	take_waits_until(flow, UINT64_MAX);
+	tally_kernel_counts(flow);
+	return err;
+}
+
+static struct error *cut_slice(struct flow *flow)
+{
+	struct capture *capture = flow->capture;
+	struct error *err = settle_accounts(flow);
+
+	note_progress(flow);
+	err = err ?: pass_on(capture);
+	flight_cut(capture->flight);
+	refinery_reset_tallies(capture->refinery);
+	flow->cut_ns = clock_ns(CLOCK_MONOTONIC);
+	return err;
+}
+
+struct error *flow_advance(struct flow *flow)
+{
+	struct capture *capture = flow->capture;
+	uint64_t now = clock_ns(CLOCK_MONOTONIC);
+	struct error *err;
+
+	if (now - flow->polled_ns >= JIT_POLL_MS * NSEC_PER_MSEC) {
+		flow->polled_ns = now;
+		poll_jit_files(flow);
+	}
+	if ((err = pass_on_queues(flow)) || (capture->waits && (err = attend_to_waits(flow, now))))
+		return err;
+	if (capture->flight &&
+	    now - flow->cut_ns >= flight_slice_ns(&capture->options.output.retention) &&
+	    (err = cut_slice(flow)))
+		return err;
+	if (now - flow->committed_ns < COMMIT_MS * NSEC_PER_MSEC)
+		return capture->options.output.unbuffered ? commit(capture) : NULL;
+	flow->committed_ns = now;
+	if (flow->watcher_failed && flow->rings_overflowed)
+		reread_mappings(flow);
+	refinery_forget(capture->refinery, flow->newest, plan_is_batched(capture->plan));
+	note_progress(flow);
+	if ((err = commit(capture)) || now - flow->swept_ns < SWEEP_MS * NSEC_PER_MSEC)
+		return err;
+	flow->swept_ns = now;
+	sweep_binaries(flow);
+	return NULL;
+}
+
+// A full disk must not end a flight recorder, whose next dump may fit.
+static void dump(struct capture *capture, bool is_triggered)
+{
+	AUTO(error_freep) struct error *err = flight_dump(capture->flight, is_triggered);
+	g_autofree char *line = err ? g_strconcat("a dump failed: ", err->message, NULL) : NULL;
+
+	if (line && capture->options.notify)
+		capture->options.notify(capture->options.context, line);
+}
+
+struct error *flow_rotate(struct flow *flow, bool is_triggered)
 {
 	struct capture *capture = flow->capture;
 	struct error *err;
 
-	if (capture->waits && (err = wait_source_report_open(capture->waits, 0)))
+	if (capture->flight) {
+		flow->began_ns = clock_ns(CLOCK_MONOTONIC);
+		if (!(err = cut_slice(flow)))
+			dump(capture, is_triggered);
 		return err;
-	take_waits_until(flow, UINT64_MAX);
-	tally_kernel_counts(flow);
-	if ((err = end_file(flow)) || (err = output_rotate(capture->output)))
+	}
+	if ((err = settle_accounts(flow)) || (err = end_file(flow)))
+		return err;
+	uint64_t ended_ns = flow->began_ns + flow->run.wall_ns;
+
+	if ((err = output_rotate(capture->output)))
 		return err;
 	refinery_reset_tallies(capture->refinery);
 	flow_forget_cpu_times(flow);
-	return begin_file(flow);
+	err = begin_file(flow);
+	flow->began_ns = ended_ns; // Sampling went on meanwhile.
+	return err;
 }
 
 static void warn_of_lock_step(struct capture *capture)
@@ -391,7 +480,7 @@ static void warn_of_lock_step(struct capture *capture)
 	}
 }
 
-struct error *flow_end(struct flow *flow)
+struct error *flow_end(struct flow *flow, bool owes_dump)
 {
 	struct capture *capture = flow->capture;
 	struct error *err;
@@ -406,5 +495,10 @@ struct error *flow_end(struct flow *flow)
 	if ((err = end_file(flow)))
 		return err;
 	capture_close_events(capture); // Naming needs descriptors.
-	return output_finish(capture->output);
+	if (!capture->flight)
+		return output_finish(capture->output);
+	flight_cut(capture->flight);
+	if (owes_dump)
+		dump(capture, false);
+	return flight_write_out(capture->flight, capture->output);
 }

@@ -9,7 +9,9 @@
 struct flow {
 	struct capture *capture;
 	struct note_run run;
-	uint64_t began_ns, committed_ns, polled_ns, waits_reported_ns; // On the monotonic clock.
+	// On the monotonic clock.
+	uint64_t began_ns, committed_ns, polled_ns, waits_reported_ns, cut_ns, swept_ns;
+	const char *fired; // A trigger's test, until the caller clears it.
 	size_t notices_written;
 	uint64_t *ring_losses; // By event: the kernel's counts when the file began.
 	struct recovery recovery;
@@ -30,8 +32,9 @@ struct error *flow_advance(struct flow *flow);
 // Sampling was paused or the file was switched, so the tasks' CPU times say nothing about it.
 void flow_forget_cpu_times(struct flow *flow);
 
-// Closes the file and begins the next.
-struct error *flow_rotate(struct flow *flow);
+// Closes the file and begins the next, or dumps what the flight recorder holds.
+struct error *flow_rotate(struct flow *flow, bool is_triggered);
 
 // Passes on the rest, once the drain and the meter have stopped, and closes events and output.
-struct error *flow_end(struct flow *flow);
+// The flight recorder can make a dump that is still owed.
+struct error *flow_end(struct flow *flow, bool owes_dump);

@@ -234,6 +234,11 @@ struct error *capture_open(struct capture *capture)
 				   &capture->description)) ||
 	    (err = output_create(options, capture->description, capture->pool, &capture->output)))
 		return err;
+	if (options->output.triggers &&
+	    (err = triggers_create(options->output.triggers, capture->plan, &capture->triggers)))
+		return err;
+	if (options->output.retention.length_ns)
+		capture->flight = flight_create(options, capture->description, capture->pool);
 	capture->refinery =
 		refinery_create(&(struct refinery_options){ .options = options,
 							    .plan = capture->plan,

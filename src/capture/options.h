@@ -8,12 +8,19 @@
 #include "sample/skid/skid.h"
 
 struct profile;
+struct profile_options;
 
 // When --switch-output closes one file and begins the next.
 struct rotation {
 	bool on_signal; // SIGUSR2, which `signals` must catch.
 	uint64_t size, interval_ns;
 	uint64_t max_files; // Older ones are deleted; 0 keeps all.
+};
+
+// The flight recorder.
+struct retention {
+	uint64_t length_ns; // 0 without one.
+	uint64_t most_bytes;
 };
 
 // When sampling is on. Tasks and mappings are followed all along.
@@ -25,26 +32,32 @@ struct schedule {
 
 // All of it lasts for the call that gets it.
 struct finished_file {
-	const char *path;
+	const char *path; // NULL with `profiling`.
 	int fd;
 	uint64_t size;
 	const struct profile *profile; // What a reader will see in it; NULL with `no_names`.
 };
 
 struct capture_output {
-	const char *path; // "-" is standard output; NULL sends the records to `deliver` instead.
+	const char *path; // "-" is standard output. NULL needs `deliver` or `profiling`.
 	int compression_level;
 	bool timestamp_name;	  // Append the time to the file's name.
 	bool no_names, no_caches; // Store no names in the file; write no cache outside it.
 	bool unbuffered;	  // Write records as soon as their order is certain.
 	uint64_t max_size;	  // End the run at about this many bytes.
 	struct rotation rotation;
+	struct retention retention;
+	const GPtrArray
+		*triggers; // "COUNTER > VALUE", or NULL. Each rotates, or dumps what is retained.
 	const char *const *command_line; // Ours, for the file's header.
 
 	// Whole records and notes in time order, several times a second; they last for the call.
 	void (*deliver)(void *context, const void *records, size_t size);
 
-	// A file or pipe is complete. May be NULL.
+	// Makes a profile of each rotation's records, and no file.
+	const struct profile_options *profiling;
+
+	// A file, a pipe or such a profile is complete. May be NULL.
 	void (*finished)(void *context, const struct finished_file *file);
 };
 

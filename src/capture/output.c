@@ -38,34 +38,35 @@ static struct error *begin_file(struct output *output)
 					   .events = description->events,
 					   .event_count = description->event_count,
 					   .features = &description->features };
-	struct error *err =
-		output_file_open(options->path, OUTPUT_RECORDING, (const char *[]){ program, NULL }, &output->file) ?:
-			writer_create(output_file_fd(output->file), output_is_stream(options->path),
-				      &contents, &output->writer);
 
-	if (err || options->no_names)
-		return err;
+	return output_file_open(options->path, OUTPUT_RECORDING, (const char *[]){ program, NULL }, &output->file) ?:
+		       writer_create(output_file_fd(output->file), output_is_stream(options->path),
+				     &contents, &output->writer);
+}
 
+static void begin_profile(struct output *output)
+{
+	const struct recording *description = output->description;
 	struct profile_options naming = { .name_everything = true,
 					  .ignore_tasks = true,
 					  .skid = output->options->skid };
+
 	output->recording = recording_create_live(description->events, description->event_count,
 						  &description->features);
-	output->profile = profile_create_live(output->recording, output->pool, &naming);
-	return NULL;
+	output->profile = profile_create_live(output->recording, output->pool,
+					      output->options->output.profiling ?: &naming);
 }
 
 static void forget_file(struct output *output)
 {
-	g_clear_pointer(&output->profile, profile_destroy);
-	g_clear_pointer(&output->recording, recording_close);
 	g_clear_pointer(&output->writer, writer_destroy);
 	g_clear_pointer(&output->file, output_file_close);
 }
 
 static bool is_renamed(const struct capture_output *options)
 {
-	return options->rotation.on_signal || options->timestamp_name;
+	return (options->rotation.on_signal && !options->retention.length_ns) ||
+	       options->timestamp_name;
 }
 
 struct error *output_create(const struct capture_options *options,
@@ -74,13 +75,17 @@ struct error *output_create(const struct capture_options *options,
 {
 	const char *path = options->output.path;
 
-	if (path && is_renamed(&options->output) && output_is_stream(path))
-		return error_misuse("--switch-output and --timestamp-filename need a plain file");
+	if (path && (is_renamed(&options->output) || options->output.retention.length_ns) &&
+	    output_is_stream(path))
+		return error_misuse(
+			"--switch-output, --keep-last and --timestamp-filename need a plain file");
 
 	struct output *output = g_new(struct output, 1);
 	*output = (struct output){ .options = options, .description = description, .pool = pool };
-	if (options->output.rotation.on_signal)
+	if (path && options->output.rotation.on_signal)
 		output->census = census_create();
+	if (path ? !options->output.no_names : !!options->output.profiling)
+		begin_profile(output);
 
 	struct error *err = path ? begin_file(output) : NULL;
 	if (err)
@@ -94,6 +99,8 @@ void output_destroy(struct output *output)
 {
 	if (!output)
 		return;
+	profile_destroy(output->profile);
+	recording_close(output->recording);
 	forget_file(output);
 	census_destroy(output->census);
 	g_queue_clear_full(&output->finished_paths, g_free);
@@ -109,16 +116,14 @@ struct error *output_write(struct output *output, const void *records, size_t si
 {
 	if (!size)
 		return NULL;
-	if (!output->writer) {
+	if (output->options->output.deliver)
 		output->options->output.deliver(output->options->context, records, size);
-		return NULL;
-	}
 	if (output->census)
 		FOR_EACH_RECORD(record, records, size)
 			census_apply(output->census, record);
 	if (output->profile)
 		profile_feed(output->profile, records, size);
-	return writer_write(output->writer, records, size);
+	return output->writer ? writer_write(output->writer, records, size) : NULL;
 }
 
 struct error *output_end_preamble(struct output *output)
@@ -141,10 +146,15 @@ static GBytes *gather_names(struct output *output)
 	return profile_store_names(output->profile);
 }
 
-// perf's name for such a file: the local time to a hundredth of a second.
-static struct error *rename_by_time(const char *path, char **ret)
+struct profile *output_profile(struct output *output)
 {
-	g_autofree char *name = NULL;
+	return output->profile;
+}
+
+// The local time, to a hundredth of a second.
+char *name_with_time(const char *path)
+{
+	char *name = NULL;
 
 	do {
 		g_autoptr(GDateTime) now = g_date_time_new_now_local();
@@ -154,6 +164,13 @@ static struct error *rename_by_time(const char *path, char **ret)
 		name = g_strdup_printf("%s.%s%02d", path, seconds,
 				       g_date_time_get_microsecond(now) / 10000);
 	} while (g_file_test(name, G_FILE_TEST_EXISTS));
+	return name;
+}
+
+static struct error *rename_by_time(const char *path, char **ret)
+{
+	g_autofree char *name = name_with_time(path);
+
 	if (rename(path, name))
 		return error_os(errno, "rename %s to %s", path, name);
 	*ret = TAKE(name);
@@ -204,6 +221,11 @@ struct error *output_finish(struct output *output)
 	char *new_path = NULL;
 	struct error *err;
 
+	if (options->profiling) {
+		profile_update(output->profile);
+		options->finished(output->options->context,
+				  &(struct finished_file){ .profile = output->profile });
+	}
 	if (!output->writer)
 		return NULL;
 	if ((err = end_file(output)) || (err = output_file_confirm(output->file)) ||
@@ -225,13 +247,14 @@ struct error *output_rotate(struct output *output)
 {
 	g_autoptr(GByteArray) existing = g_byte_array_new();
 
-	census_replay(output->census, existing, output->description->events);
-	struct error *err = output_finish(output) ?: begin_file(output);
+	struct error *err = output_finish(output);
 
-	// Through the profile too, which cannot name what it has not seen mapped.
-	if (!err && output->profile)
-		profile_feed(output->profile, existing->data, existing->len);
-	return err								   ?:
+	if (output->profile)
+		profile_restart(output->profile);
+	if (err || !output->census)
+		return err;
+	census_replay(output->census, existing, output->description->events);
+	return begin_file(output)						   ?:
 		       writer_write(output->writer, existing->data, existing->len) ?:
 		       output_publish(output);
 }

@@ -24,6 +24,12 @@ struct error *output_commit(struct output *output, bool ordered);
 // Stores the names of what was sampled, ends the file and reports it to the options' `finished`.
 struct error *output_finish(struct output *output);
 
+// Its profile of the present file, or NULL.
+struct profile *output_profile(struct output *output);
+
+// The name of a file that is finished now, as perf makes it; for g_free().
+char *name_with_time(const char *path);
+
 // Finishes the file, and begins the next with the tasks and mappings that exist now.
 struct error *output_rotate(struct output *output);
 

@@ -159,6 +159,16 @@ void refinery_forget(struct refinery *refinery, uint64_t now, bool batched)
 		tasks_forget(refinery->tasks, now - memory);
 }
 
+bool refinery_sweep(struct refinery *refinery, struct sweep_ages ages)
+{
+	tasks_mark_binaries(refinery->tasks);
+	bool has_freed = binaries_sweep(refinery->options.pool, ages);
+
+	if (has_freed)
+		sample_rules_forget_binaries(refinery->rules);
+	return has_freed;
+}
+
 void refinery_settle_losses(struct refinery *refinery, uint64_t total, uint64_t time,
 			    GByteArray *out)
 {

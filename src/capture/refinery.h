@@ -3,6 +3,7 @@
 // out. One thread at a time uses it.
 #pragma once
 
+#include "binary/hold.h"
 #include "capture/options.h"
 #include "capture/queue.h"
 #include "events/plan.h"
@@ -27,6 +28,10 @@ void refinery_take(struct refinery *refinery, const struct queued_record *item, 
 
 // Frees what no sample can need any more, now that records up to `now` have been taken.
 void refinery_forget(struct refinery *refinery, uint64_t now, bool batched);
+
+// Frees the binaries that neither its tasks need, nor whoever has marked them; see
+// binaries_sweep().
+bool refinery_sweep(struct refinery *refinery, struct sweep_ages ages);
 
 // The kernel announces losses only once a later record fits. Given its final count, this appends a
 // record for those that it never got to announce.

@@ -13,6 +13,8 @@ enum {
 	CPU_CHECK_MS = 500,
 	GRACE_MS = 500, // For a command to act on a signal before we finish without it.
 	BATCH_WAIT_MS = 300,
+	// A dump waits for the records that are on their way, and for a moment more.
+	AFTERMATH_MS = 500,
 	BACKLOG_LIMIT = 256 << 20,
 	// Real-time priorities. The thread whose work is briefest has the highest.
 	DRAIN_PRIORITY = 2,
@@ -26,7 +28,13 @@ struct run {
 	size_t turns_taken;			  // Of the schedule.
 	struct cpu_list online;
 	bool whole; // One file holds all of the command's life, so its CPU time is worth keeping.
-	bool ending, rotation_due;
+	bool ending;
+	struct due_rotation {
+		uint64_t at; // 0 while there is none.
+		bool is_requested,
+			is_awaited; // By the user; and with a --control that gets an ack.
+	} rotation;
+	uint64_t triggers_rest_until;
 	bool command_runs;
 	struct signal_event interruption; // What ended the run, if a signal did.
 };
@@ -82,7 +90,7 @@ static struct error *start(struct run *run)
 	run->began_at = now;
 	run->end_at = options->timeout_ns ? now + options->timeout_ns : UINT64_MAX;
 	run->check_cpus_at = now + CPU_CHECK_MS * NSEC_PER_MSEC;
-	return output_publish(capture->output);
+	return capture->flight ? NULL : output_publish(capture->output);
 }
 
 static bool command_has_ended(const struct capture *capture, int patience_ms)
@@ -108,7 +116,7 @@ static void wait_for_news(struct run *run)
 		{ run->command_runs ? workload_fd(capture->workload) : -1, POLLIN, 0 },
 		{ capture->wake_fd, POLLIN, 0 },
 		{ capture->options.signals ? capture->options.signals->fd : -1, POLLIN, 0 },
-		{ control_fd(capture->control), POLLIN, 0 },
+		{ run->rotation.is_awaited ? -1 : control_fd(capture->control), POLLIN, 0 },
 	};
 	uint64_t now = clock_ns(CLOCK_MONOTONIC);
 	uint64_t until =
@@ -121,6 +129,16 @@ static void wait_for_news(struct run *run)
 	run->ending |= sources[0].revents || capture->stop_requested;
 }
 
+static void plan_rotation(struct run *run, bool is_requested)
+{
+	const struct capture *capture = run->capture;
+	uint64_t delay =
+		MIN(AFTERMATH_MS * NSEC_PER_MSEC, capture->options.output.retention.length_ns / 2);
+
+	run->rotation.at = run->rotation.at ?: clock_ns(CLOCK_MONOTONIC) + delay;
+	run->rotation.is_requested |= is_requested;
+}
+
 static void take_signals(struct run *run)
 {
 	struct signals *signals = run->capture->options.signals;
@@ -128,7 +146,7 @@ static void take_signals(struct run *run)
 	for (struct signal_event signal;
 	     signals && !run->ending && signals_take(signals, &signal);) {
 		if (signal.number == SIGUSR2) {
-			run->rotation_due = true;
+			plan_rotation(run, true);
 		} else {
 			run->interruption = signal;
 			run->ending = true;
@@ -141,7 +159,8 @@ static struct error *obey_control(struct run *run)
 	struct capture *capture = run->capture;
 	struct control_request request;
 
-	while (capture->control && control_next(capture->control, &request)) {
+	while (capture->control && !run->rotation.is_awaited &&
+	       control_next(capture->control, &request)) {
 		bool switches =
 			request.command == CONTROL_ENABLE || request.command == CONTROL_DISABLE;
 		struct error *err;
@@ -149,9 +168,18 @@ static struct error *obey_control(struct run *run)
 		if (request.command == CONTROL_UNKNOWN || request.argument[0]) {
 			capture_notice(
 				capture,
-				"--control: ignored '%s'; the commands are enable, disable, stop and "
+				"--control: ignored '%s'; the commands are enable, disable, snapshot, stop and "
 				"ping, without arguments",
 				request.argument);
+		} else if (request.command == CONTROL_SNAPSHOT &&
+			   !capture->options.output.rotation.on_signal) {
+			capture_notice(
+				capture,
+				"--control: ignored 'snapshot', which needs --keep-last or --switch-output");
+		} else if (request.command == CONTROL_SNAPSHOT) {
+			plan_rotation(run, true);
+			run->rotation.is_awaited = true;
+			break;
 		} else if (switches) {
 			run->whole = false;
 			flow_forget_cpu_times(&run->flow);
@@ -197,6 +225,33 @@ static struct error *keep_time(struct run *run)
 	return capture_switch(run->capture, ++run->turns_taken % 2);
 }
 
+// It then rests until all that is retained is new, so that no two of its dumps overlap.
+static void heed_trigger(struct run *run, uint64_t now)
+{
+	const struct capture_options *options = &run->capture->options;
+	const char *test = TAKE(run->flow.fired);
+
+	if (!test || now < run->triggers_rest_until)
+		return;
+	run->triggers_rest_until = now + MAX(options->output.retention.length_ns, NSEC_PER_SEC);
+	plan_rotation(run, false);
+	g_autofree char *line = g_strdup_printf("triggered by %s", test);
+
+	if (options->notify)
+		options->notify(options->context, line);
+}
+
+static struct error *rotate(struct run *run)
+{
+	struct error *err = flow_rotate(&run->flow, !run->rotation.is_requested);
+
+	if (run->rotation.is_awaited)
+		control_acknowledge(run->capture->control);
+	run->rotation = (struct due_rotation){ 0 };
+	run->whole = false;
+	return err;
+}
+
 static struct error *keep_limits(struct run *run)
 {
 	struct capture *capture = run->capture;
@@ -208,14 +263,15 @@ static struct error *keep_limits(struct run *run)
 		capture_notice(capture, "the recording ended on reaching --max-size");
 		run->ending = true;
 	}
-	run->rotation_due |= rotation->size && output_size(capture->output) >= rotation->size;
-	run->rotation_due |=
-		rotation->interval_ns &&
-		clock_ns(CLOCK_MONOTONIC) - run->flow.began_ns >= rotation->interval_ns;
-	if (!run->rotation_due || run->ending)
-		return NULL;
-	run->rotation_due = run->whole = false;
-	return flow_rotate(&run->flow);
+	uint64_t now = clock_ns(CLOCK_MONOTONIC);
+
+	heed_trigger(run, now);
+	if ((rotation->size && output_size(capture->output) >= rotation->size) ||
+	    (rotation->interval_ns && now - run->flow.began_ns >= rotation->interval_ns))
+		run->rotation.at = run->rotation.at ?: now;
+	return run->rotation.at && run->rotation.at <= clock_ns(CLOCK_MONOTONIC) && !run->ending ?
+		       rotate(run) :
+		       NULL;
 }
 
 static struct error *supervise(struct run *run)
@@ -288,7 +344,7 @@ struct error *capture_run(struct capture *capture)
 	struct run run = { .capture = capture,
 			   .online = capture->machine->online,
 			   .whole = capture->plan->scope == SCOPE_WORKLOAD &&
-				    !capture->options.schedule.starts_off };
+				    !capture->options.schedule.starts_off && !capture->flight };
 	struct error *err = start(&run) ?: supervise(&run);
 	bool dismissed = false;
 
@@ -299,7 +355,9 @@ struct error *capture_run(struct capture *capture)
 		note_command_times(&run);
 	}
 	if (!err)
-		err = flow_end(&run.flow);
+		err = flow_end(&run.flow, run.rotation.at);
+	if (run.rotation.is_awaited)
+		control_acknowledge(capture->control);
 	flow_deinit(&run.flow);
 	if (run.command_runs) {
 		struct workload_result result = outwait_command(capture);

@@ -119,6 +119,14 @@ void sample_rules_forget_thread(struct sample_rules *rules, int32_t tid)
 	wait_rules_forget_thread(rules->waits, tid);
 }
 
+void sample_rules_forget_binaries(struct sample_rules *rules)
+{
+	repairer_destroy(rules->repairer);
+	unwinder_destroy(rules->unwinder);
+	rules->repairer = repairer_create(rules->architecture);
+	rules->unwinder = unwinder_create(rules->architecture);
+}
+
 void sample_rules_apply(struct sample_rules *rules, const struct queued_record *item,
 			struct note_tallies *tallies, GByteArray *out)
 {

@@ -15,3 +15,5 @@ void sample_rules_destroy(struct sample_rules *rules);
 void sample_rules_apply(struct sample_rules *rules, const struct queued_record *item,
 			struct note_tallies *tallies, GByteArray *out);
 void sample_rules_forget_thread(struct sample_rules *rules, int32_t tid);
+// After a sweep of the pool.
+void sample_rules_forget_binaries(struct sample_rules *rules);

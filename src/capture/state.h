@@ -5,9 +5,11 @@
 
 #include "capture/capture.h"
 #include "capture/drain.h"
+#include "capture/flight.h"
 #include "capture/meter.h"
 #include "capture/output.h"
 #include "capture/refinery.h"
+#include "capture/trigger.h"
 #include "capture/waits/source.h"
 #include "capture/watch.h"
 #include "host/process/control.h"
@@ -39,7 +41,9 @@ struct capture {
 	struct recording *ring_layout, *description;
 	struct refinery *refinery;
 	struct output *output;
-	GPtrArray *notices; // For each file.
+	struct flight *flight;	   // If set, the output gets its records only at the end.
+	struct triggers *triggers; // Or NULL.
+	GPtrArray *notices;	   // For each file.
 
 	// From capture_run().
 	struct queue *queue;

@@ -19,6 +19,7 @@ static const struct command {
 	{ "script", command_script, "Print one sample at a time" },
 	{ "stat", command_stat, "Count events, with or without interrupt noise" },
 	{ "top", command_top, "Show where the samples go, live" },
+	{ "agent", command_agent, "Sample without end into a folder or ClickHouse" },
 	{ "annotate", command_annotate, "Show a function's instructions with their shares" },
 	{ "compare", command_compare, "Run two commands in turn until their difference is known" },
 	{ "diff", command_diff, "Compare recordings, or stat results" },

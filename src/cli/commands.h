@@ -12,6 +12,7 @@ int command_report(struct host *host, int argc, char **argv);
 int command_script(struct host *host, int argc, char **argv);
 int command_stat(struct host *host, int argc, char **argv);
 int command_top(struct host *host, int argc, char **argv);
+int command_agent(struct host *host, int argc, char **argv);
 int command_annotate(struct host *host, int argc, char **argv);
 int command_compare(struct host *host, int argc, char **argv);
 int command_diff(struct host *host, int argc, char **argv);

@@ -58,6 +58,7 @@ static struct error *parse(struct settings *settings, int argc, char **argv)
 			(struct flag_group[]){ { "Output", output_flags, settings },
 					       { "The page", page_source_flags, &settings->export },
 					       READER_FLAG_GROUPS(&settings->reading),
+					       READER_STORE_GROUP(&settings->reading),
 					       { 0 } },
 	};
 	struct error *err = flags_parse(&line, argc, argv, NULL);
@@ -83,15 +84,21 @@ static struct error *run(struct settings *settings)
 	struct reader_flags *reading = &settings->reading;
 	AUTO(reader_close) struct reader reader = { 0 };
 	AUTO(out_discard) struct out out = OUT_MEMORY;
-	const char *inputs[] = { reading->input, reading->binaries.kallsyms ?: reading->input,
-				 reading->binaries.vmlinux, NULL };
+	g_autoptr(GPtrArray) inputs =
+		reading->inputs ? g_ptr_array_copy(reading->inputs, NULL, NULL) : g_ptr_array_new();
+
+	g_ptr_array_add(inputs, (char *)(reading->binaries.kallsyms ?: reading->input));
+	g_ptr_array_add(inputs, (char *)reading->input);
+	g_ptr_array_add(inputs, (char *)reading->binaries.vmlinux);
+	g_ptr_array_add(inputs, NULL);
+	export_request_profile(reading, settings->export.format);
 
 	for (guint i = 0; settings->export.events && i < settings->export.events->len; i++)
 		reading->profile.splits_core_types |=
 			strchr(settings->export.events->pdata[i], '/') != NULL;
-	return reader_open(&reader, reading, reading->input)		      ?:
-		       export_open(&settings->export, inputs, &out)	      ?:
-		       export_load(&reader, reading, settings->export.format) ?:
+	return reader_open(&reader, reading, reading->input)					?:
+		       export_open(&settings->export, (const char *const *)inputs->pdata, &out) ?:
+		       export_load(&reader, reading, settings->export.format)			?:
 		       export_write(reader.view, reading, &settings->export, &out);
 }
 
@@ -100,5 +107,6 @@ int command_export(struct host *host, int argc, char **argv)
 	AUTO(settings_clear)
 	struct settings settings = { .export.format = FORMAT_COUNT, .reading = READER_FLAGS };
 
+	settings.reading.merges = true;
 	return cli_exit(parse(&settings, argc, argv) ?: run(&settings));
 }

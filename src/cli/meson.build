@@ -1,4 +1,5 @@
 sources += files(
+  'agent.c',
   'annotate.c',
   'buildid_list.c',
   'commands.c',
@@ -13,6 +14,7 @@ sources += files(
   'list.c',
   'profile.c',
   'metric_flags.c', 'reader.c',
+  'reader_merged.c',
   'record.c',
   'report.c',
   'report_flags.c',

@@ -50,9 +50,25 @@ static struct error *parse_names(void *variable, const char *value)
 	return name_set_parse(*names, value);
 }
 
+static struct error *add_input(void *variable, const char *path)
+{
+	struct reader_flags *flags = variable;
+
+	if (!flags->inputs)
+		flags->inputs = g_ptr_array_new();
+	if (!g_ptr_array_find_with_equal_func(flags->inputs, path, g_str_equal, NULL))
+		g_ptr_array_add(flags->inputs, (char *)path);
+	flags->input = flags->inputs->pdata[0];
+	if (flags->inputs->len > 1 && !flags->merges)
+		return error_advise(error_new("given twice, as '%s' and '%s'; only one can count",
+					      flags->input, path),
+				    "report and export merge several");
+	return NULL;
+}
+
 const struct flag reader_input_flags[] = {
-	{ "input", 'i', FLAG_ONCE, AT(input), "FILE",
-	  "The recording; - is standard input (default: perf.data)" },
+	{ "input", 'i', FLAG_CALL, 0, "FILE",
+	  "The recording; - is standard input (default: perf.data)", .parse = add_input },
 	{ "force", 'f', FLAG_BOOL, AT(force), NULL,
 	  "As in perf; here any file that you can read is accepted" },
 	{ "num-thread", 0, FLAG_UNSIGNED, AT(threads), "N",
@@ -155,6 +171,8 @@ void reader_flags_clear(struct reader_flags *flags)
 	if (flags->filter.stack)
 		g_regex_unref((GRegex *)flags->filter.stack);
 	g_clear_pointer(&flags->uses, g_ptr_array_unref);
+	g_clear_pointer(&flags->inputs, g_ptr_array_unref);
+	g_clear_pointer(&flags->store.labels, g_ptr_array_unref);
 	g_clear_pointer(&flags->cgroups, g_hash_table_unref);
 	g_clear_pointer(&flags->comms, g_hash_table_unref);
 	g_clear_pointer(&flags->dsos, g_hash_table_unref);
@@ -168,8 +186,10 @@ void reader_warn_of_damage(const struct reader *reader)
 			   reader->recording->damage);
 }
 
-struct error *reader_open(struct reader *reader, const struct reader_flags *flags, const char *path)
+struct error *reader_open(struct reader *reader, struct reader_flags *flags, const char *path)
 {
+	if (reader_wants_store(&flags->store, path))
+		return reader_open_store(reader, flags, path, false);
 	struct error *err = recording_open(path, &reader->recording);
 
 	if (!err)
@@ -235,7 +255,7 @@ struct error *reader_fit_selection(const struct reader *reader, struct reader_fl
 	return selection_parse_times(&flags->profile.selection, flags->times, recording);
 }
 
-struct error *reader_load(struct reader *reader, struct reader_flags *flags)
+static struct error *load_recording(struct reader *reader, struct reader_flags *flags)
 {
 	AUTO(error_freep) struct error *warning = NULL;
 	struct error *err = reader_fit_selection(reader, flags);
@@ -252,6 +272,20 @@ struct error *reader_load(struct reader *reader, struct reader_flags *flags)
 	if (!err)
 		err = profile_load(reader->recording, reader->binaries, &flags->profile,
 				   &reader->profile);
+	return err;
+}
+
+struct error *reader_load(struct reader *reader, struct reader_flags *flags)
+{
+	struct error *err = reader->aggregate ? reader_flags_check(flags, reader->recording) :
+			    flags->inputs && flags->inputs->len > 1 ?
+						reader_merge_inputs(reader, flags) :
+						load_recording(reader, flags);
+
+	reader_flags_settle(flags);
+	if (!err && reader->aggregate)
+		err = profile_from_aggregate(reader->aggregate, NULL, reader->recording,
+					     &flags->profile, &reader->profile);
 	if (!err)
 		reader->view = view_create(reader->profile, &flags->filter);
 	return err;
@@ -263,5 +297,6 @@ void reader_close(struct reader *reader)
 	profile_destroy(reader->profile);
 	binaries_destroy(reader->binaries);
 	recording_close(reader->recording);
+	aggregate_destroy(reader->aggregate);
 	*reader = (struct reader){ 0 };
 }

@@ -2,11 +2,19 @@
 #pragma once
 
 #include "cli/flags.h"
+#include "profile/aggregate/aggregate.h"
 #include "query/sort_key.h"
 
 // Start from READER_FLAGS, and set what the command needs in `profile` before or after parsing.
 struct reader_flags {
-	const char *input;
+	const char *input; // The first of `inputs`, if there are any.
+	GPtrArray *inputs;
+	bool merges; // The command needs no single samples, so it takes several inputs, or a store.
+	struct store_flags {
+		const char *since, *until;
+		GPtrArray *labels;
+	} store;
+	struct span stored_range; // What those times came to, or zeros.
 	bool force;
 	struct binaries_options binaries;
 	struct profile_options profile;
@@ -30,7 +38,9 @@ struct reader_flags {
 // gives one of their letters another meaning.
 extern const struct flag reader_input_flags[]; // -i, -f
 extern const struct flag
-	reader_filter_flags[];		      // --time, -C, --pid, --tid, -c, -d, -S, --context ...
+	reader_filter_flags[]; // --time, -C, --pid, --tid, -c, -d, -S, --context ...
+// Its target is a struct store_flags.
+extern const struct flag reader_store_flags[];
 extern const struct flag reader_name_flags[]; // --symfs, --kallsyms, --inline, --skid, --fix-ip ...
 
 // clang-format off
@@ -38,6 +48,7 @@ extern const struct flag reader_name_flags[]; // --symfs, --kallsyms, --inline, 
 	{ "Input", reader_input_flags, flags, &(flags)->uses },     \
 	{ "Filters", reader_filter_flags, flags, &(flags)->uses },  \
 	{ "Names and rules", reader_name_flags, flags, &(flags)->uses }
+#define READER_STORE_GROUP(flags) { "A store", reader_store_flags, &(flags)->store, &(flags)->uses }
 // clang-format on
 
 // Asks for what the order needs, and has it checked against the recording.
@@ -51,6 +62,7 @@ void reader_flags_clear(struct reader_flags *flags);
 
 // Start it zeroed. The flags must outlive it.
 struct reader {
+	struct aggregate *aggregate; // Of a store or several inputs, whose recording is made up.
 	struct recording *recording;
 	struct binaries *binaries;
 	struct profile *profile;
@@ -58,8 +70,12 @@ struct reader {
 };
 
 // Opens the recording alone, and warns if it is damaged.
-struct error *reader_open(struct reader *reader, const struct reader_flags *flags,
-			  const char *path);
+struct error *reader_open(struct reader *reader, struct reader_flags *flags, const char *path);
+// These three are for reader.c, and for a command that splits a store by host.
+bool reader_wants_store(const struct store_flags *flags, const char *path);
+struct error *reader_open_store(struct reader *reader, struct reader_flags *flags,
+				const char *place, bool by_host);
+struct error *reader_merge_inputs(struct reader *reader, struct reader_flags *flags);
 void reader_warn_of_damage(const struct reader *reader);
 // Checks --cpu and --time against the recording. reader_load() does it itself.
 struct error *reader_fit_selection(const struct reader *reader, struct reader_flags *flags);

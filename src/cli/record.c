@@ -17,6 +17,7 @@ static const char examples[] =
 	"  cleanperf record -ag --exclude-idle sleep 5 the whole machine at work\n"
 	"  cleanperf record -e page-faults -c 1 ./app  every page fault\n"
 	"  cleanperf record -a --read memory-bandwidth ./app\n"
+	"  cleanperf record -ag --keep-last 30         the last 30 s, on each SIGUSR2\n"
 	"  cleanperf record --explain -e cycles:pp -b  what would be opened, and why\n";
 
 int command_record(struct host *host, int argc, char **argv)
@@ -25,6 +26,7 @@ int command_record(struct host *host, int argc, char **argv)
 	const struct flag_group groups[] = { RECORD_SAMPLING_GROUPS(&settings),
 					     RECORD_RULE_GROUP(&settings),
 					     RECORD_FILE_GROUP(&settings),
+					     { "Flight recorder", record_flight_flags, &settings },
 					     { 0 } };
 	const struct command_line line = { .name = "record",
 					   .usage = "[FLAGS] [--] [COMMAND [ARG...]]",

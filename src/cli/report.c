@@ -94,6 +94,7 @@ static struct error *parse(struct settings *settings, int argc, char **argv)
 		{ "Rows and trees", report_shape_flags, &settings->report },
 		{ "What to rank", subject_flags, settings },
 		READER_FLAG_GROUPS(&settings->reader),
+		READER_STORE_GROUP(&settings->reader),
 		{ 0 },
 	};
 	const struct command_line line = {
@@ -104,7 +105,9 @@ static struct error *parse(struct settings *settings, int argc, char **argv)
 		.examples = "  cleanperf report --stdio --no-children\n"
 			    "  cleanperf report --sort context,irq -g none\n"
 			    "  cleanperf report --no-irq --json\n"
-			    "  cleanperf report --where 'page-faults > p90'\n",
+			    "  cleanperf report --where 'page-faults > p90'\n"
+			    "  cleanperf report -i one.data -i two.data\n"
+			    "  cleanperf report -i /var/lib/cleanperf --since 1h --sort unit\n",
 		.groups = groups,
 		.absent =
 			"-T --threads -m --modules "
@@ -162,6 +165,10 @@ static struct error *settle(struct settings *settings)
 	    (settings->json || settings->tui || format->hierarchy || profile->weigh_by))
 		return error_misuse(
 			"--group goes with none of --json, --tui, --hierarchy and --counter");
+	if ((describes || settings->header) && settings->reader.inputs &&
+	    settings->reader.inputs->len > 1)
+		return error_misuse("--header, --stats and -D describe one recording");
+	settings->reader.merges = !describes;
 	profile->splits_core_types |= settings->json;
 	settings->report.takes_traces = !profile->weigh_by;
 	format->children &= !format->hierarchy;
@@ -218,6 +225,7 @@ static struct error *choose_usual_order(struct settings *settings,
 
 	if (report->sort || report->fields || report->parent || !report->takes_traces ||
 	    settings->json || report->format.separator || report->format.hierarchy ||
+	    (settings->reader.inputs && settings->reader.inputs->len > 1) ||
 	    profile->mode != PROFILE_SAMPLES || profile->weight_field ||
 	    !has_only_tracepoints(recording))
 		return NULL;
@@ -235,7 +243,8 @@ static struct error *load(struct settings *settings, struct reader *reader)
 	for (size_t i = 0; i < reader->recording->event_count; i++)
 		has_callers |= event_has_callers(reader->recording, i);
 	// Inlined functions show only in stacks, and finding them means reading DWARF.
-	profile->inlines &= has_callers;
+	profile->inlines &=
+		has_callers || (settings->reader.inputs && settings->reader.inputs->len > 1);
 	struct error *err = choose_usual_order(settings, reader->recording) ?:
 				    reader_load(reader, &settings->reader);
 
@@ -291,6 +300,7 @@ static struct error *run(struct settings *settings)
 int command_report(struct host *host, int argc, char **argv)
 {
 	struct settings settings = { READER_FLAGS, REPORT_FLAGS };
+	settings.reader.merges = true;
 	struct error *err = parse(&settings, argc, argv);
 
 	if (!err)

@@ -124,7 +124,8 @@ static struct error *serve_control(struct watch *watch)
 			request.command == CONTROL_ENABLE || request.command == CONTROL_DISABLE;
 		struct error *err;
 
-		if (request.command == CONTROL_UNKNOWN || (switches && *request.argument))
+		if (request.command == CONTROL_UNKNOWN || request.command == CONTROL_SNAPSHOT ||
+		    (switches && *request.argument))
 			options->on_notice(options->context,
 					   "ignored a control command: stat takes enable, disable, "
 					   "stop and ping, for all events at once");

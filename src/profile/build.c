@@ -220,5 +220,6 @@ void profile_destroy(struct profile *profile)
 	counter_series_clear(&profile->weighed);
 	g_free(profile->counter_shares);
 	g_hash_table_unref(profile->idle_threads);
+	g_free(profile->coverage);
 	g_free(profile);
 }

@@ -100,7 +100,7 @@ struct builder {
 	GHashTable *interrupt_names;  // Of devices, by number.
 	struct trace_format *formats; // These two are by event, or NULL.
 	struct event_fields *fields;
-	GHashTable *cgroups; // By id: a path and a unit's name, both in `lasting_strings`.
+	GHashTable *cgroups; // struct known_cgroup by id.
 	bool labels_every_sample;
 	struct event_quality *counted;		 // What the records themselves show, by event.
 	GStringChunk *strings, *lasting_strings; // The second outlive a decay.
@@ -140,6 +140,8 @@ struct whereabouts whereabouts_in(const struct task_state *task, bool in_kernel,
 void labels_prepare(struct profile *profile);
 void labels_note_cgroup(struct profile *profile, const struct perf_event_header *record);
 uint32_t labels_of_sample(struct profile *profile, const struct pending *pending);
+// Of those that no record has named since the last call.
+void labels_forget_cgroups(struct profile *profile);
 // Takes them over from the tables before a decay.
 uint32_t labels_carry(struct profile *profile, struct profile_labels labels);
 
@@ -151,6 +153,7 @@ void merge_batch(struct profile *profile, struct batch *batch);
 // quality.c
 void quality_count_record(struct profile *profile, const struct perf_event_header *record);
 void quality_settle(struct profile *profile);
+void quality_join_parts(struct profile *profile);
 
 // idle_threads.c
 void idle_threads_count(struct profile *profile, const struct pending *pending);
@@ -161,12 +164,16 @@ struct code_name;
 void look_up_site(const struct profile *profile, const struct site_key *key,
 		  struct code_name *name);
 void name_new_sites(struct profile *profile);
+// The first one's padding must be zero.
+uint32_t profile_intern_dso(struct profile *profile, const struct profile_dso *dso);
+uint32_t profile_intern_function(struct profile *profile, const struct profile_function *function);
 
 // namesakes.c
 // Sets the `name` and `symbol` of every function.
 void name_namesakes(struct profile *profile);
 
 // executions.c
+uint32_t intern_execution(struct profile *profile, struct execution found);
 void classify_new_entries(struct profile *profile);
 
 // weighing.c

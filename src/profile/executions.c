@@ -3,8 +3,10 @@
 
 typedef VEC(struct kernel_frame) kernel_frames;
 
-static uint32_t intern_execution(struct profile *profile, struct execution found)
+uint32_t intern_execution(struct profile *profile, struct execution found)
 {
+	if (found.is_own_softirq && profile->options.keeps_own_softirqs)
+		found = (struct execution){ CONTEXT_KERNEL, .is_own_softirq = true };
 	struct profile_execution execution = { .context = found.context,
 					       .own_sites = (uint16_t)found.own_frames,
 					       .is_own_softirq = found.is_own_softirq };
@@ -53,8 +55,6 @@ static struct execution classify(const struct profile *profile, const struct pro
 	struct execution found = context_classify(facts, frames->items, frames->count);
 	const char *named = profile->origins.items[entry->origin].irq;
 
-	if (found.is_own_softirq && profile->options.keeps_own_softirqs)
-		return (struct execution){ CONTEXT_KERNEL, .is_own_softirq = true };
 	if (named && context_is_irq(found.context)) {
 		found.irq = named;
 		found.irq_size = strlen(named);

@@ -9,6 +9,7 @@ struct profile_dso {
 	const char *name, *path; // "[unknown]" for addresses outside every mapping.
 	struct binary *binary;	 // NULL for those.
 	bool kernel;
+	const char *why_unnamed; // In place of the binary's, in a profile of an aggregate.
 };
 
 enum naming {

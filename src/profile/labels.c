@@ -13,13 +13,27 @@ enum {
 	LONGEST_BYTES = 64
 };
 
+struct known_cgroup {
+	char *path, *unit;
+	bool is_stale;
+};
+
+static void known_cgroup_destroy(void *item)
+{
+	struct known_cgroup *cgroup = item;
+
+	g_free(cgroup->path);
+	g_free(cgroup->unit);
+	g_free(cgroup);
+}
+
 void labels_prepare(struct profile *profile)
 {
 	const struct profile_options *options = &profile->options;
 	const struct recording *recording = profile->recording;
 	struct builder *builder = profile->builder;
 
-	builder->cgroups = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	builder->cgroups = g_hash_table_new_full(NULL, NULL, NULL, known_cgroup_destroy);
 	builder->labels_every_sample = options->fields[0] || options->cgroups ||
 				       options->command_lines || options->time_quantum;
 	if (!options->fields[0] && !options->weight_field)
@@ -54,12 +68,25 @@ void labels_note_cgroup(struct profile *profile, const struct perf_event_header 
 	if (!profile->options.cgroups || record->type != PERF_RECORD_CGROUP ||
 	    !cgroup_decode(record, &cgroup))
 		return;
-	const char *path = keep_clean(builder->lasting_strings, cgroup.path, record->size);
-	g_autofree char *unit = unit_name_of(path);
-	const char *names[] = { path, g_string_chunk_insert_const(builder->lasting_strings, unit) };
+	struct known_cgroup known = { text_clean(cgroup.path) };
 
+	known.unit = unit_name_of(known.path);
 	g_hash_table_insert(builder->cgroups, GSIZE_TO_POINTER(cgroup.id),
-			    g_memdup2((const void *)names, sizeof(names)));
+			    g_memdup2(&known, sizeof(known)));
+}
+
+static gboolean age_cgroup(void *id, void *item, void *unused)
+{
+	struct known_cgroup *cgroup = item;
+	bool was_stale = cgroup->is_stale;
+
+	cgroup->is_stale = true;
+	return was_stale;
+}
+
+void labels_forget_cgroups(struct profile *profile)
+{
+	g_hash_table_foreach_remove(profile->builder->cgroups, age_cgroup, NULL);
 }
 
 static char *name_address(const struct profile *profile, uint64_t address, uint64_t moment)
@@ -123,12 +150,12 @@ uint32_t labels_of_sample(struct profile *profile, const struct pending *pending
 			labels.waker = keep_clean(builder->strings, sample.wait->waker,
 						  sizeof(sample.wait->waker));
 	}
-	const char *const *cgroup =
+	const struct known_cgroup *cgroup =
 		g_hash_table_lookup(builder->cgroups, GSIZE_TO_POINTER(sample.cgroup));
 
 	if (cgroup) {
-		labels.cgroup = cgroup[0];
-		labels.unit = cgroup[1];
+		labels.cgroup = g_string_chunk_insert_const(builder->strings, cgroup->path);
+		labels.unit = g_string_chunk_insert_const(builder->strings, cgroup->unit);
 	}
 	const char *line = options->command_lines ?
 				   notes_command_line(&recording->notes, sample.pid, sample.time) :
@@ -154,6 +181,8 @@ static void carry_text(struct profile *profile, const char **text)
 uint32_t labels_carry(struct profile *profile, struct profile_labels labels)
 {
 	carry_text(profile, &labels.waker);
+	carry_text(profile, &labels.cgroup);
+	carry_text(profile, &labels.unit);
 	carry_text(profile, &labels.command_line);
 	for (size_t i = 0; i < PROFILE_MOST_FIELDS; i++)
 		carry_text(profile, &labels.fields[i].text);

@@ -1,6 +1,8 @@
 // A profile that is fed as the recorder runs.
 #include "base/text.h"
+#include "binary/hold.h"
 #include "profile/builder.h"
+#include "unwind/unwind.h"
 
 // Samples can trail their task's exit, batched ones by far.
 #define GRACE (2 * NSEC_PER_SEC)
@@ -51,9 +53,11 @@ void profile_feed(struct profile *profile, const void *records, size_t size)
 	merge_batch(profile, &decoder->batch);
 	if (!profile->options.keep_reads)
 		count_reads(profile, &builder->live->notes);
-	if (profile->last_time > builder->next_forgetting + GRACE) {
+	uint64_t now = MAX(profile->last_time, tasks_now(builder->tasks));
+
+	if (now > builder->next_forgetting + GRACE) {
 		tasks_forget(builder->tasks, builder->next_forgetting);
-		builder->next_forgetting = profile->last_time;
+		builder->next_forgetting = now;
 		decoder->task.until = 0;
 	}
 }
@@ -134,4 +138,35 @@ void profile_decay(struct profile *profile, double keep)
 		profile->entries.items[id].period = entry->period / entry->samples * samples;
 	}
 	profile_free_tables(&old, old_strings);
+}
+
+void profile_restart(struct profile *profile)
+{
+	struct builder *builder = profile->builder;
+
+	profile_decay(profile, 0);
+	notes_clear(&builder->live->notes);
+	notes_init(&builder->live->notes, profile->event_count);
+	gather_counters(profile);
+	labels_forget_cgroups(profile);
+	memset(builder->counted, 0, profile->event_count * sizeof(*builder->counted));
+	profile->first_time = UINT64_MAX;
+	profile->last_time = profile->unreadable_records = 0;
+}
+
+void profile_mark_binaries(const struct profile *profile)
+{
+	tasks_mark_binaries(profile->builder->tasks);
+	vec_for_each(site, &profile->stacks->sites) {
+		if (site->key.binary)
+			binary_mark(site->key.binary);
+	}
+}
+
+void profile_forget_binaries(struct profile *profile)
+{
+	struct decoder *decoder = builder_decoder(profile, 0);
+
+	unwinder_destroy(decoder->unwinder);
+	decoder->unwinder = unwinder_create(&profile->recording->architecture);
 }

@@ -1,4 +1,9 @@
 sources += files(
+  'aggregate/aggregate.c',
+  'aggregate/description.c',
+  'aggregate/from_profile.c',
+  'aggregate/measures.c',
+  'aggregate/to_profile.c',
   'build.c',
   'counters.c',
   'decode.c',
@@ -11,7 +16,7 @@ sources += files(
   'locator.c',
   'merge.c',
   'namesakes.c',
-'naming.c',
+  'naming.c',
   'quality.c',
   'read_ahead.c',
   'selection.c',

@@ -41,7 +41,7 @@ static const char *code_of(struct profile *profile, const struct profile_dso *ds
 {
 	struct binary_id id = dso->binary ? binary_build_id(dso->binary) : (struct binary_id){ 0 };
 
-	if (!dso->binary)
+	if (!dso->binary && g_str_equal(dso->path, "[unknown]"))
 		return dso->kernel ? "kernel" : "user";
 	return id.size ? intern(profile, binary_id_format(&id).hex) : dso->path;
 }

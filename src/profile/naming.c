@@ -89,6 +89,31 @@ static const char *intern_clean(struct namer *namer, const char *raw)
 	return entry->clean;
 }
 
+uint32_t profile_intern_dso(struct profile *profile, const struct profile_dso *dso)
+{
+	const struct dso_key {
+		char bytes[offsetof(struct profile_dso, why_unnamed)];
+	} *key = (const void *)dso;
+
+	return set_intern(&profile->dsos, key);
+}
+
+uint32_t profile_intern_function(struct profile *profile, const struct profile_function *function)
+{
+	const struct function_key {
+		char bytes[offsetof(struct profile_function, name)];
+	} *key = (const void *)function;
+
+	return set_intern(&profile->functions, key);
+}
+
+const char *profile_why_unnamed(const struct profile_dso *dso)
+{
+	return dso->binary	? binary_why_unnamed(dso->binary) :
+	       dso->why_unnamed ?:
+				  "no recorded mapping holds these addresses";
+}
+
 static uint32_t intern_dso(struct namer *namer, const struct site_key *key)
 {
 	struct profile_dso dso;
@@ -98,7 +123,7 @@ static uint32_t intern_dso(struct namer *namer, const struct site_key *key)
 	dso.path = key->binary ? intern_clean(namer, binary_path(key->binary)) : dso.name;
 	dso.binary = key->binary;
 	dso.kernel = key->in_kernel;
-	return set_intern(&namer->profile->dsos, &dso);
+	return profile_intern_dso(namer->profile, &dso);
 }
 
 // Not cleaned, and never shown: that would lose the mark of its origin.
@@ -140,11 +165,7 @@ static struct profile_function function_of(struct namer *namer, const struct sit
 static void add_frame(struct profile *profile, struct profile_frame *frame,
 		      struct profile_function function)
 {
-	const struct function_key {
-		char bytes[offsetof(struct profile_function, name)];
-	} *key = (const void *)&function;
-
-	frame->function = set_intern(&profile->functions, key);
+	frame->function = profile_intern_function(profile, &function);
 	profile->functions.items[frame->function].frame = (uint32_t)profile->frames.count;
 	vec_push(&profile->frames, *frame);
 	frame->inner_count++;

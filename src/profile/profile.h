@@ -78,7 +78,7 @@ struct profile_detail {
 // The machine that samples came from, and what its agent was told about it.
 struct profile_source {
 	const char *host;
-	char **labels; // "NAME=VALUE", sorted.
+	const char **labels; // "NAME=VALUE", sorted, and NULL. Equal ones share a pointer.
 };
 
 // What only some samples have, or few readers want. Texts are NULL where there is none.
@@ -147,6 +147,11 @@ struct profile_event {
 struct profile_coverage {
 	bool is_stored;		// Its times are nanoseconds since the epoch.
 	uint64_t resolution_ns; // The longest time that one of its samples sums up.
+	uint64_t step_ns;	// Its samples' times are multiples of this.
+	size_t host_count;
+	// Summed over the sources: from the first interval to the last, in intervals, and dropped.
+	uint64_t spanned_ns, covered_ns, dropped_ns;
+	uint64_t dropped_samples;
 };
 
 struct profile {
@@ -168,7 +173,7 @@ struct profile {
 	VEC(struct profile_sample) samples; // In time order, with keep_samples.
 
 	// Only where it was made from an aggregate, and so has no single samples.
-	const struct profile_coverage *coverage;
+	struct profile_coverage *coverage;
 	GHashTable *idle_threads; // The ids of those that only wait for work.
 
 	struct counter_series *counters; // Within the selection.
@@ -214,6 +219,12 @@ void profile_update(struct profile *profile);
 struct error *profile_choose_intervals(struct profile *profile, uint64_t *ret_until);
 // Multiplies every entry by `keep` and frees what fades away; 0 starts afresh.
 void profile_decay(struct profile *profile, double keep);
+// Forgets the samples, the notes and what was counted, and keeps the tasks and their mappings.
+void profile_restart(struct profile *profile);
+// Tells the pool which binaries are still needed; see binaries_sweep().
+void profile_mark_binaries(const struct profile *profile);
+// After a sweep that freed some.
+void profile_forget_binaries(struct profile *profile);
 
 // With keep_samples and without weigh_by: splits the entries so that the samples of each have one
 // label. There is a label for each sample, clean text or NULL. Views of the profile are void.
@@ -231,8 +242,16 @@ struct task_state profile_task_of(const struct profile *profile,
 uint32_t profile_frame_at(const struct profile *profile, const struct task_state *task,
 			  uint64_t time, uint64_t address);
 
+// Why some of its code has no name, and the remedy.
+const char *profile_why_unnamed(const struct profile_dso *dso);
+
 // With name_everything: the trailer that lets any reader name this recording's addresses.
 GBytes *profile_store_names(const struct profile *profile);
+
+static inline bool profile_is_stored(const struct profile *profile)
+{
+	return profile->coverage && profile->coverage->is_stored;
+}
 
 static inline const struct profile_function *profile_function_of(const struct profile *profile,
 								 uint32_t frame)

@@ -72,14 +72,15 @@ static bool has_better_ring_losses(const struct profile *profile)
 	return in_notes >= in_records;
 }
 
-static void add_parts_to_wholes(struct profile *profile)
+void quality_join_parts(struct profile *profile)
 {
+	for (size_t i = 0; i < profile->event_count; i++)
+		profile->events[i].own_period = profile->events[i].quality.period;
 	for (struct profile_event *part = profile->events;
 	     part < profile->events + profile->event_count; part++) {
 		uint64_t *from = (uint64_t *)&part->quality,
 			 *to = (uint64_t *)&profile->events[part->whole].quality;
 
-		part->own_period = profile->builder->counted[part - profile->events].period;
 		for (size_t i = 0; from != to && i < sizeof(part->quality) / sizeof(*from); i++) {
 			to[i] += from[i];
 			from[i] = 0;
@@ -116,5 +117,5 @@ void quality_settle(struct profile *profile)
 		quality->taken = quality->samples + quality->removed_by_recorder +
 				 tallies[TALLY_SKID_DROPPED];
 	}
-	add_parts_to_wholes(profile);
+	quality_join_parts(profile);
 }

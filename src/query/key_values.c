@@ -3,6 +3,7 @@
 
 #include "query/memory_access.h"
 #include "sample/wait.h"
+#include "store/query.h"
 
 #define KEY(name)                                                                             \
 	static struct key_value name(const struct view *view, const struct view_entry *entry, \
@@ -243,6 +244,22 @@ KEY(of_command_line)
 	return of_task(entry, view_labels(view, entry)->command_line ?: entry->comm);
 }
 
+KEY(of_host)
+{
+	const struct profile_source *source = view_labels(view, entry)->source;
+
+	return text(source ? source->host : view->host);
+}
+
+static struct key_value label_of(const struct profile_source *source, const char *name)
+{
+	for (size_t i = 0; source && source->labels[i]; i++) {
+		if (label_value(source->labels[i], name, strlen(name)))
+			return text(source->labels[i] + strlen(name) + 1);
+	}
+	return text("-");
+}
+
 #define BRANCHES KEYS_OF_BRANCHES
 #define MEMORY KEYS_OF_MEMORY
 
@@ -271,6 +288,7 @@ const struct sort_key sort_keys[] = {
 	{ "cgroup", NULL, "Cgroup", KEY_OF_ENTRY, STYLE_TEXT, 0, NEEDS_CGROUPS, of_cgroup },
 	{ "unit", "container", "Unit", KEY_OF_ENTRY, STYLE_TEXT, 0, NEEDS_CGROUPS, of_unit },
 	{ "cmdline", NULL, "Command line", KEY_OF_ENTRY, STYLE_TEXT, 0, NEEDS_COMMAND_LINES, of_command_line },
+	{ "host", NULL, "Host", KEY_OF_ENTRY, STYLE_TEXT, 0, NEEDS_SOURCES, of_host },
 	{ "raised_by", NULL, "Raised by", KEY_OF_ENTRY, STYLE_TEXT, 0, 0, of_raiser },
 	{ "wait", NULL, "Wait", KEY_OF_ENTRY, STYLE_TEXT, 0, NEEDS_WAITS, of_wait },
 	{ "waker", NULL, "Waker", KEY_OF_ENTRY, STYLE_TEXT, 0, NEEDS_WAITS, of_waker },
@@ -314,6 +332,9 @@ struct key_value sort_key_value(const struct sort_key *key, const struct view *v
 {
 	if (key->value)
 		return key->value(view, entry, frame);
+	if (key->need == NEEDS_SOURCES)
+		return label_of(view_labels(view, entry)->source,
+				key->name + strlen(LABEL_KEY_PREFIX));
 	struct field_value value = view_labels(view, entry)->fields[key->field];
 
 	return (struct key_value){ value.text, (uint64_t)value.number };

@@ -10,4 +10,6 @@
 #define KEYS_OF_MEMORY (1U << PROFILE_MEMORY)
 
 // It ends with one that has no name.
+#define LABEL_KEY_PREFIX "label."
+
 extern const struct sort_key sort_keys[];

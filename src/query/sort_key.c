@@ -64,6 +64,8 @@ static const struct sort_key *field_key(struct field_keys *fields, const char *n
 		fields->keys[fields->count++] = (struct sort_key){ own,		NULL,
 								   own,		KEY_OF_ENTRY,
 								   STYLE_FIELD, .field = field };
+		if (g_str_has_prefix(own, LABEL_KEY_PREFIX))
+			fields->keys[field].need = NEEDS_SOURCES;
 	}
 	return &fields->keys[field];
 }
@@ -220,7 +222,11 @@ struct error *sort_order_check(const struct sort_order *order, const char *weigh
 			err = error_advise(
 				error_new("--sort: these samples have no '%s'", key->name),
 				"record with %s", flag);
-		else if (formats && !key->value)
+		else if (!key->value && key->need == NEEDS_SOURCES &&
+			 recording->record_counts[PERF_RECORD_SAMPLE])
+			err = error_advise(error_new("--sort: a recording has no '%s'", key->name),
+					   "labels are those of 'cleanperf agent'");
+		else if (formats && !key->value && key->need != NEEDS_SOURCES)
 			err = check_field(key->name, false, recording, formats);
 	}
 	if (formats)

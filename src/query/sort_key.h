@@ -44,6 +44,7 @@ struct sort_key {
 		NEEDS_TIMES,
 		NEEDS_CGROUPS,
 		NEEDS_COMMAND_LINES,
+		NEEDS_SOURCES,
 	} need;
 	// NULL for a field.
 	struct key_value (*value)(const struct view *view, const struct view_entry *entry,

@@ -1,5 +1,6 @@
 #include "query/view.h"
 
+#include "base/text.h"
 #include "profile/stacks.h"
 #include "query/stack_pattern.h"
 #include "sample/wait.h"
@@ -283,6 +284,8 @@ struct view *view_create(const struct profile *profile, const struct view_filter
 
 	view->frame_passes = test_frames(view);
 	view->topology = features_topology(&profile->recording->features);
+	view->host = text_clean(features_string(&profile->recording->features, FEATURE_HOSTNAME) ?:
+					"unknown");
 	if (filter->ignored_callers)
 		view->skipped_sites = skip_callees(view);
 	if (filter->stack)
@@ -315,6 +318,7 @@ void view_destroy(struct view *view)
 	g_free(view->stack_passes);
 	g_array_unref(view->topology);
 	g_free(view->ids);
+	g_free(view->host);
 	g_free(view);
 }
 

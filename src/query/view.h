@@ -62,6 +62,7 @@ struct view {
 	bool *is_parent;	   // By function; NULL without the filter's pattern.
 	uint32_t *skipped_sites;   // By entry; NULL without `ignored_callers`.
 	bool *stack_passes;	   // By entry; NULL without the filter's pattern.
+	char *host;		   // The recording's.
 	GArray *topology;	   // struct feature_cpu, by CPU.
 	uint32_t *ids; // By event: the entries that are kept, or count in their callers.
 };

@@ -161,3 +161,19 @@ void space_release(struct space *space)
 	release(space->beneath);
 	*space = (struct space){ 0 };
 }
+
+static void visit_tree(const struct space_node *node,
+		       void (*visit)(const struct mapping *mapping, void *context), void *context)
+{
+	for (; node; node = node->right) {
+		visit_tree(node->left, visit, context);
+		visit(&node->mapping, context);
+	}
+}
+
+void space_visit(const struct space *space,
+		 void (*visit)(const struct mapping *mapping, void *context), void *context)
+{
+	visit_tree(space->beneath, visit, context);
+	visit_tree(space->root, visit, context);
+}

@@ -38,3 +38,7 @@ struct space space_with(const struct space *space, const struct mapping *mapping
 // The top's mappings over the bottom's. What lay beneath either is left out.
 struct space space_over(const struct space *top, const struct space *bottom, uint64_t serial);
 void space_release(struct space *space);
+
+// Calls `visit` for each mapping, those beneath too.
+void space_visit(const struct space *space,
+		 void (*visit)(const struct mapping *mapping, void *context), void *context);

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "binary/binaries.h"
+#include "binary/hold.h"
 #include "perfdata/records.h"
 #include "tasks/history.h"
 
@@ -284,4 +285,31 @@ void tasks_forget(struct tasks *tasks, uint64_t before)
 	g_hash_table_foreach_remove(tasks->threads, forget_task, &before);
 	g_hash_table_foreach_remove(tasks->processes, forget_task, &before);
 	history_forget(&tasks->kernel, before);
+}
+
+uint64_t tasks_now(const struct tasks *tasks)
+{
+	return tasks->now;
+}
+
+static void mark_mapping(const struct mapping *mapping, void *unused)
+{
+	if (mapping->binary)
+		binary_mark(mapping->binary);
+}
+
+static void mark_history(const history *eras)
+{
+	vec_for_each(era, eras)
+		space_visit(&era->space, mark_mapping, NULL);
+}
+
+void tasks_mark_binaries(const struct tasks *tasks)
+{
+	GHashTableIter processes;
+
+	mark_history(&tasks->kernel);
+	g_hash_table_iter_init(&processes, tasks->processes);
+	for (void *process; g_hash_table_iter_next(&processes, NULL, &process);)
+		mark_history(&((const struct task *)process)->eras);
 }

@@ -27,3 +27,7 @@ struct task_state tasks_find(const struct tasks *tasks, int32_t pid, int32_t tid
 
 // Frees what only times before this one need. It walks every task: call it now and then.
 void tasks_forget(struct tasks *tasks, uint64_t before);
+// The latest time that a record had.
+uint64_t tasks_now(const struct tasks *tasks);
+// Marks those of every mapping that it holds; see binaries_sweep().
+void tasks_mark_binaries(const struct tasks *tasks);

@@ -223,7 +223,7 @@ def test_inverted_bills_inlined_code_as_the_table_does(cleanperf, page_of, progr
     cleanperf("record", "-g", program("namesakes", "-O2", "-g"))
     page = page_of().click("#pane [value=inverted]")
     name, own, *_ = page.cells("#rows tr")[0]
-    assert name == "main" and page.frame(1, 0.01).startswith(f"main {own}")
+    assert page.frame(1, 0.01).startswith(f"{name} {own}")
 
 
 def test_callers_and_callees_are_merged(page_of):

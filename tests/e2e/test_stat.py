@@ -64,8 +64,7 @@ def test_exits_with_the_workloads_status_and_still_counts(cleanperf, command, st
         ("-x, --json true", 125, "-x does not go"),
         ("--context user true", 125, "--context task"),
         ("--no-irq --context softirq true", 125, "leaves nothing"),
-        ("--topdown true", 125, "perf's --topdown"),
-        ("-M TopdownL1 true", 125, "perf's -M"),
+        ("--iostat true", 125, "perf's --iostat"),
         ("record true", 125, "perf's 'stat record'"),
     ],
 )

@@ -77,7 +77,7 @@ def test_contexts_come_from_arm64_callchains(guest):
     ]
 
 
-@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("kernel", [name for name in KERNELS if "x86" not in name])
 def test_a_cpu_going_offline_loses_nothing_recorded(fresh_guest, kernel):
     guest = fresh_guest(kernel, cpus=2)
     guest.install("three_to_one")

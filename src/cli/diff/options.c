@@ -1,12 +1,8 @@
 #include "cli/diff/options.h"
 
-#define AT(member) offsetof(struct diff_options, member)
+#include "store/query.h"
 
-static struct error *refuse_input(void *variable, const char *value)
-{
-	return error_advise(error_new("diff takes its files without a flag"),
-			    "write: cleanperf diff BEFORE AFTER");
-}
+#define AT(member) offsetof(struct diff_options, member)
 
 static struct error *refuse_compute(void *variable, const char *value)
 {
@@ -38,7 +34,8 @@ static const struct flag recording_flags[] = {
 	  "Show small unchanged rows and every repeat" },
 	{ "quiet", 'q', FLAG_BOOL, AT(quiet), NULL, "Print the rows alone" },
 	{ "compute", 'c', FLAG_CALL, 0, "METHOD", .parse = refuse_compute },
-	{ "input", 'i', FLAG_CALL, 0, "FILE", .parse = refuse_input },
+	{ "input", 'i', FLAG_ONCE, AT(store), "PLACE",
+	  "Compare two parts of this store, with -- between them" },
 	{ 0 },
 };
 
@@ -46,12 +43,18 @@ static const char description[] =
 	"Compares recordings function by function, or files of stat --json event by\n"
 	"event. Each change is absolute and has a 95% interval, so what did not change\n"
 	"shows no change. A side is a file, a folder of repeats, or the files on one\n"
-	"side of --. The default is perf.data.old and perf.data.\n";
+	"side of --. The default is perf.data.old and perf.data.\n"
+	"\n"
+	"With -i, the sides are parts of a store. The times and labels after -- replace\n"
+	"those before it. Amounts are per second, and hosts are the repeats.\n";
 
-static const char examples[] = "  cleanperf diff\n"
-			       "  cleanperf diff old/*.data -- new/*.data\n"
-			       "  cleanperf diff --flame-graph diff.svg before.data after.data\n"
-			       "  cleanperf diff --fail-above 2 before.json after.json\n";
+static const char examples[] =
+	"  cleanperf diff\n"
+	"  cleanperf diff old/*.data -- new/*.data\n"
+	"  cleanperf diff --flame-graph diff.svg before.data after.data\n"
+	"  cleanperf diff --fail-above 2 before.json after.json\n"
+	"  cleanperf diff -i profiles --since 2h --until 1h -- --since 1h\n"
+	"  cleanperf diff -i profiles --label version=1 -- --label version=2\n";
 
 static int by_path(const void *left, const void *right)
 {
@@ -103,9 +106,9 @@ static struct error *parse_part(const struct command_line *line, int count, char
 	return NULL;
 }
 
-// After a file, "--" divides the two sides. Before any, it ends the flags as usual.
+// After a file or a store, "--" divides the two sides. Before any, it ends the flags as usual.
 static struct error *parse_words(const struct command_line *line, int argc, char **argv,
-				 GPtrArray *files, guint *first_after)
+				 struct diff_options *options, GPtrArray *files, guint *first_after)
 {
 	int dashes = 1;
 	struct error *err;
@@ -115,7 +118,9 @@ static struct error *parse_words(const struct command_line *line, int argc, char
 	if ((err = parse_part(line, dashes, argv, files)) || dashes == argc)
 		return err;
 	*first_after = files->len;
-	if (files->len)
+	options->parts[BEFORE] = options->parts[AFTER];
+	options->parts[AFTER] = (struct store_flags){ 0 };
+	if (files->len || options->store)
 		return parse_part(line, argc - dashes, argv + dashes, files);
 	while (++dashes < argc)
 		g_ptr_array_add(files, argv[dashes]);
@@ -138,6 +143,40 @@ static struct error *add_files(struct diff_options *options, GPtrArray *files, g
 		err = add_path(options->paths[i < MAX(first_after, 1) ? BEFORE : AFTER],
 			       files->pdata[i]);
 	return err;
+}
+
+static bool chooses_part(const struct store_flags *part)
+{
+	return part->since || part->until || part->labels;
+}
+
+static bool has_label_named(const GPtrArray *labels, guint count, const char *label)
+{
+	for (guint i = 0; i < count; i++) {
+		if (label_value(labels->pdata[i], label, strcspn(label, "=")))
+			return true;
+	}
+	return false;
+}
+
+static struct error *settle_parts(struct diff_options *options, const GPtrArray *files)
+{
+	struct store_flags *before = &options->parts[BEFORE], *after = &options->parts[AFTER];
+	guint own = after->labels ? after->labels->len : 0;
+
+	if (!options->store || files->len || !chooses_part(before) || !chooses_part(after))
+		return error_advise(
+			error_misuse("diff takes two files, or two parts of a store"),
+			"write 'diff BEFORE AFTER', or 'diff -i PLACE --since 2h --until 1h -- --since 1h'");
+	if (!after->since && !after->until) {
+		after->since = before->since;
+		after->until = before->until;
+	}
+	for (guint i = 0; before->labels && i < before->labels->len; i++) {
+		if (!has_label_named(after->labels, own, before->labels->pdata[i]))
+			error_free(labels_parse(&after->labels, before->labels->pdata[i]));
+	}
+	return NULL;
 }
 
 static const struct flag *flag_named(const struct flag *flags, const char *name)
@@ -165,6 +204,7 @@ struct error *diff_options_parse(int argc, char **argv, struct diff_options *opt
 	const struct flag_group groups[] = {
 		{ "Output", common_flags, options },
 		{ "Recordings", recording_flags, options },
+		{ "A store", reader_store_flags, &options->parts[AFTER] },
 		{ "Filters", comms_letter, &options->reader },
 		{ "Input", flag_named(reader_input_flags, "force"), &options->reader },
 		{ "Filters", reader_filter_flags, &options->reader },
@@ -187,8 +227,12 @@ struct error *diff_options_parse(int argc, char **argv, struct diff_options *opt
 	comms_letter[0].letter = 'C';
 	comms_letter[0].name = comms_letter[0].help = NULL;
 	*options = diff_options_default();
-	return parse_words(&line, argc, argv, files, &first_after) ?:
-		       add_files(options, files, first_after);
+	struct error *err = parse_words(&line, argc, argv, options, files, &first_after);
+
+	if (!err && (options->store || chooses_part(&options->parts[BEFORE]) ||
+		     chooses_part(&options->parts[AFTER])))
+		return settle_parts(options, files);
+	return err ?: add_files(options, files, first_after);
 }
 
 struct error *diff_refuse_recording_flags(int argc, char **argv)
@@ -198,7 +242,7 @@ struct error *diff_refuse_recording_flags(int argc, char **argv)
 	const struct command_line line = { "diff", .groups = groups,
 					   .operands = OPERANDS_ANYWHERE };
 	g_autoptr(GPtrArray) files = g_ptr_array_new();
-	struct error *err = parse_words(&line, argc, argv, files, &(guint){ 0 });
+	struct error *err = parse_words(&line, argc, argv, &unused, files, &(guint){ 0 });
 
 	return error_advise(
 		error_wrap(err, "cannot compare files of stat"),
@@ -207,7 +251,9 @@ struct error *diff_refuse_recording_flags(int argc, char **argv)
 
 void diff_options_deinit(struct diff_options *options)
 {
-	for (int side = 0; side < SIDES; side++)
+	for (int side = 0; side < SIDES; side++) {
 		g_ptr_array_unref(options->paths[side]);
+		g_clear_pointer(&options->parts[side].labels, g_ptr_array_unref);
+	}
 	reader_flags_clear(&options->reader);
 }

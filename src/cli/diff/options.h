@@ -6,10 +6,14 @@
 #include "query/compare/change.h"
 
 struct diff_options {
-	GPtrArray *paths[SIDES]; // Never empty. A folder is replaced by its files.
+	GPtrArray *paths[SIDES]; // A folder is replaced by its files.
 	bool json;
 	double fail_above;    // In percent; negative for no limit.
 	double drift_percent; // Negative unless it is given.
+
+	// With -i there are no paths, and each side is a part of that store.
+	const char *store;
+	struct store_flags parts[SIDES];
 
 	// The rest is for recordings only.
 	struct reader_flags reader;

@@ -87,6 +87,50 @@ static struct error *add_recording(struct job *job, enum side side, const char *
 	return NULL;
 }
 
+static struct error *add_host(struct job *job, enum side side, const struct aggregate *aggregate,
+			      const struct aggregate_part *part)
+{
+	struct reader_flags *flags = &job->options->reader;
+	AUTO(reader_close)
+	struct reader host = { .recording = aggregate_describe(aggregate, part->host) };
+	struct error *err = profile_from_aggregate(aggregate, part, host.recording, &flags->profile,
+						   &host.profile);
+
+	if (err)
+		return err;
+	host.view = view_create(host.profile, &flags->filter);
+	comparison_add(job->comparison, side, host.view);
+	vec_push(&job->sources, source_describe(side, part->host, host.view));
+	return NULL;
+}
+
+static struct error *add_hosts(struct job *job, enum side side)
+{
+	struct reader_flags *flags = &job->options->reader;
+	AUTO(reader_close) struct reader reader = { 0 };
+	// A side's label may name a cgroup, which joins the filter.
+	g_autoptr(GHashTable) common = flags->cgroups;
+	struct error *err;
+
+	flags->cgroups = NULL;
+	flags->merges = true;
+	flags->profile.cgroups |= common != NULL;
+	flags->store = job->options->parts[side];
+	err = reader_open_store(&reader, flags, job->options->store, true);
+	flags->store = (struct store_flags){ 0 };
+	g_autoptr(GHashTable) own = flags->cgroups;
+
+	flags->cgroups = own ?: common;
+	err = err ?: reader_flags_check(flags, reader.recording);
+	reader_flags_settle(flags);
+	g_autoptr(GPtrArray) hosts = err ? NULL : aggregate_split_by_host(reader.aggregate);
+
+	for (guint i = 0; !err && i < hosts->len; i++)
+		err = add_host(job, side, reader.aggregate, hosts->pdata[i]);
+	flags->cgroups = TAKE(common);
+	return error_wrap(err, "%s", side_name(side));
+}
+
 static struct error *check_something_is_compared(const struct comparison *comparison)
 {
 	g_autoptr(GString) names = g_string_new(NULL);
@@ -211,6 +255,8 @@ static struct error *add_recordings(struct job *job)
 	guint files = options->paths[BEFORE]->len + options->paths[AFTER]->len;
 	struct error *err = NULL;
 
+	if (options->store)
+		return add_hosts(job, BEFORE) ?: add_hosts(job, AFTER);
 	if (parts > 1 && parts != files)
 		return error_advise(error_misuse("--time has %u parts for %u files", parts, files),
 				    "give one for all, or one for each with colons between them");

@@ -8,10 +8,31 @@
 #define REQUEST(member) OPTION(request.member)
 #define OUTPUT(member) OPTION(output.member)
 
-static struct error *add_events(void *variable, const char *list)
+void record_settings_add_events(struct record_settings *settings, const char *list)
 {
-	g_array_append_vals(*(GArray **)variable, &(struct event_selection){ .list = list }, 1);
+	g_array_append_vals(settings->selections, &(struct event_selection){ .list = list }, 1);
+}
+
+static struct error *add_events(void *settings, const char *list)
+{
+	record_settings_add_events(settings, list);
 	return NULL;
+}
+
+static struct error *add_trigger(void *triggers, const char *test)
+{
+	g_ptr_array_add(*(GPtrArray **)triggers, g_strdup(test));
+	return NULL;
+}
+
+// Counting it tells as well as sampling it would.
+static struct error *add_trigger_event(void *variable, const char *event)
+{
+	struct record_settings *settings = variable;
+
+	g_ptr_array_add(settings->triggers, g_strconcat(event, " > 0", NULL));
+	settings->options.output.rotation.on_signal = true;
+	return flags_append(&settings->read_events, event);
 }
 
 static struct error *add_filter(void *variable, const char *filter)
@@ -93,8 +114,8 @@ const struct flag record_target_flags[] = {
 };
 
 const struct flag record_event_flags[] = {
-	{ "event", 'e', FLAG_CALL, SETTING(selections), "EVENTS",
-	  "what to sample; default cycles, or else cpu-clock", .parse = add_events },
+	{ "event", 'e', FLAG_CALL, 0, "EVENTS", "what to sample; default cycles, or else cpu-clock",
+	  .parse = add_events },
 	{ "filter", 0, FLAG_CALL, 0, "FILTER", "a condition on the tracepoint before it",
 	  .parse = add_filter },
 	{ "exclude-perf", 0, FLAG_CALL, 0, NULL,
@@ -240,9 +261,22 @@ const struct flag record_file_flags[] = {
 	{ 0 },
 };
 
+const struct flag record_flight_flags[] = {
+	{ "keep-last", 0, FLAG_CALL, OUTPUT(retention.length_ns), "SECONDS",
+	  "hold only this much, in memory, and write it on SIGUSR2", .parse = parse_seconds },
+	{ "overwrite", 0, FLAG_BOOL, SETTING(overwrite), NULL, "the same, with 30 seconds" },
+	{ "keep-size", 0, FLAG_CALL, OUTPUT(retention.most_bytes), "SIZE",
+	  "hold less if it would take more memory; default 256M", .parse = parse_size },
+	{ "trigger", 0, FLAG_CALL, SETTING(triggers), "TEST",
+	  "also write it when a rate passes 'COUNTER > VALUE'", .parse = add_trigger },
+	{ "switch-output-event", 0, FLAG_CALL, 0, "EVENT",
+	  "write it, or begin a new file, when this event occurs", .parse = add_trigger_event },
+	{ 0 },
+};
+
 const char record_absent_flags[] =
 	"--affinity --aio  --aux-sample --clang-opt --clang-path --debuginfod "
 	"--group --kcore --mmap-flush -n --no-samples "
-	"--num-thread-synthesize --off-cpu-thresh --overwrite --proc-map-timeout "
-	"--running-time -S --snapshot -s --stat --switch-output-event --synth --tail-synthesize "
+	"--num-thread-synthesize --off-cpu-thresh --proc-map-timeout "
+	"--running-time -S --snapshot -s --stat --synth --tail-synthesize "
 	"--threads --latency --sample-mem-info --setup-filter --no-buildid-mmap --data-mmap";

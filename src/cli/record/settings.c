@@ -5,10 +5,12 @@
 
 #include "base/text.h"
 #include "cli/exit.h"
+#include "profile/where.h"
 #include "sample/context.h"
 
 enum {
 	DEFAULT_READ_INTERVAL_MS = 10,
+	USUAL_RETAINED_SECONDS = 30,
 	LONGEST_READ_INTERVAL_MS = 24 * 3600 * 1000
 };
 
@@ -18,6 +20,7 @@ struct record_settings record_settings_default(void)
 		.options.output.path = "perf.data",
 		.selections = g_array_new(false, false, sizeof(struct event_selection)),
 		.filters = g_ptr_array_new_with_free_func(g_free),
+		.triggers = g_ptr_array_new_with_free_func(g_free),
 		.read_interval_ms = DEFAULT_READ_INTERVAL_MS,
 	};
 }
@@ -26,6 +29,7 @@ void record_settings_clear(struct record_settings *settings)
 {
 	g_array_unref(settings->selections);
 	g_ptr_array_unref(settings->filters);
+	g_ptr_array_unref(settings->triggers);
 	g_free(settings->read_events);
 	g_free(settings->pids);
 	g_free(settings->tids);
@@ -70,7 +74,38 @@ static struct error *check_output(const struct capture_output *output)
 		return error_advise(error_misuse("-o - would write binary data to the terminal"),
 				    "pipe it, as in '| cleanperf report -i -'");
 	if (output->rotation.max_files && !output->rotation.on_signal)
-		return error_misuse("--switch-max-files needs --switch-output");
+		return error_misuse("--switch-max-files needs --switch-output or --keep-last");
+	if (output->triggers && !output->rotation.on_signal)
+		return error_advise(error_misuse("--trigger has nothing to write"),
+				    "add --keep-last 30");
+	if (output->retention.most_bytes && !output->retention.length_ns)
+		return error_misuse("--keep-size needs --keep-last");
+	if (output->retention.length_ns && (output->max_size || output->rotation.size))
+		return error_advise(error_misuse("with --keep-last, no file grows to a size"),
+				    "limit the memory with --keep-size");
+	return NULL;
+}
+
+// Without --read, the triggers' own counters are read.
+static struct error *settle_triggers(struct record_settings *settings)
+{
+	struct capture_output *output = &settings->options.output;
+	bool chooses_counters = !settings->read_events;
+	g_autoptr(GHashTable) chosen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+	if (settings->overwrite && !output->retention.length_ns)
+		output->retention.length_ns = USUAL_RETAINED_SECONDS * NSEC_PER_SEC;
+	output->rotation.on_signal |= output->retention.length_ns > 0;
+	output->triggers = settings->triggers->len ? settings->triggers : NULL;
+	for (guint i = 0; i < settings->triggers->len; i++) {
+		struct where_test test;
+		struct error *err = where_parse(settings->triggers->pdata[i], &test);
+
+		if (err)
+			return error_wrap(err, "--trigger");
+		if (g_hash_table_add(chosen, test.counter) && chooses_counters)
+			error_free(flags_append(&settings->read_events, test.counter));
+	}
 	return NULL;
 }
 
@@ -105,6 +140,8 @@ struct error *record_settings_complete(struct record_settings *settings, char **
 	struct capture_options *options = &settings->options;
 	g_autoptr(GStrvBuilder) line = g_strv_builder_new();
 
+	struct error *err = settle_triggers(settings);
+
 	g_strv_builder_add(line, "cleanperf");
 	strv_builder_add_all(line, (const char *const *)argv);
 	settings->command_line = g_strv_builder_end(line);
@@ -125,5 +162,8 @@ struct error *record_settings_complete(struct record_settings *settings, char **
 			   NSEC_PER_MSEC);
 	options->timeout_ns = settings->timeout_ms * NSEC_PER_MSEC;
 	options->output.command_line = (const char *const *)settings->command_line;
-	return check_run(settings) ?: check_output(&options->output) ?: choose_contexts(settings);
+	return err				      ?:
+		       check_run(settings)	      ?:
+		       check_output(&options->output) ?:
+							choose_contexts(settings);
 }

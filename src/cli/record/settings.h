@@ -23,6 +23,8 @@ struct record_settings {
 	GPtrArray *filters; // Owns theirs.
 	char *pids, *tids, *cpus, *cgroups, *read_events, *contexts;
 	char **command_line;
+	GPtrArray *triggers;
+	bool overwrite;
 	struct record_fields fields;
 	bool no_irq, no_context, off_cpu, wall;
 	double read_interval_ms;
@@ -32,6 +34,7 @@ struct record_settings {
 // Each table's target is a struct record_settings.
 extern const struct flag record_target_flags[], record_event_flags[], record_field_flags[];
 extern const struct flag record_rule_flags[], record_run_flags[], record_file_flags[];
+extern const struct flag record_flight_flags[];
 // For command_line.absent.
 extern const char record_absent_flags[];
 
@@ -55,6 +58,9 @@ extern const char record_absent_flags[];
 // With the output in perf.data; set options.output.path to NULL for records by callback.
 struct record_settings record_settings_default(void);
 void record_settings_clear(struct record_settings *settings);
+
+// As -e does.
+void record_settings_add_events(struct record_settings *settings, const char *list);
 
 // Checks the flags against each other and fills in the options. `argv` is the command's whole
 // line; `command` is the workload, and may be empty.

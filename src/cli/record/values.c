@@ -4,6 +4,7 @@
 
 #include "base/io.h"
 #include "capture/options.h"
+#include "store/query.h"
 
 static struct error *parse_within(const char *text, uint64_t least, uint64_t most, void *u64)
 {
@@ -76,6 +77,20 @@ struct error *parse_ring_size(void *size, const char *text)
 		return error_new("a ring holds at most 1G");
 	*(size_t *)size = (size_t)1 << g_bit_storage(MAX(bytes, page) - 1);
 	return NULL;
+}
+
+struct error *parse_seconds(void *nanoseconds, const char *text)
+{
+	g_autofree char *with_unit =
+		g_strconcat(text, text[strspn(text, "0123456789.")] ? "" : "s", NULL);
+	struct error *err = duration_parse(nanoseconds, with_unit);
+
+	if (!err && *(uint64_t *)nanoseconds >= NSEC_PER_SEC / 10 &&
+	    *(uint64_t *)nanoseconds <= 86400 * NSEC_PER_SEC)
+		return NULL;
+	error_free(err);
+	return error_advise(error_misuse("'%s' is not a time from 0.1 s to a day", text),
+			    "write seconds, or as in 5m");
 }
 
 struct error *parse_compression(void *level, const char *text)

@@ -52,14 +52,23 @@ enum format format_of_path(const char *path)
 	return FORMAT_COUNT;
 }
 
-struct error *export_load(struct reader *reader, struct reader_flags *reading, enum format format)
+void export_request_profile(struct reader_flags *reading, enum format format)
 {
-	reading->profile.cgroups |=
-		format == FORMAT_HTML &&
-		reader->recording->events->attr.sample_type & PERF_SAMPLE_CGROUP;
 	reading->profile.callers = reading->profile.inlines = format != FORMAT_COUNTERS_CSV;
 	reading->profile.lines = kinds[format].lines;
 	reading->profile.keep_samples = kinds[format].samples;
+}
+
+struct error *export_load(struct reader *reader, struct reader_flags *reading, enum format format)
+{
+	if (format == FORMAT_FIREFOX && reader->aggregate)
+		return error_advise(
+			error_new("firefox needs single samples, and a store keeps none"),
+			"choose html, svg, folded or pprof");
+	reading->profile.cgroups |=
+		format == FORMAT_HTML &&
+		reader->recording->events->attr.sample_type & PERF_SAMPLE_CGROUP;
+	export_request_profile(reading, format);
 	return reader_load(reader, reading);
 }
 
@@ -180,9 +189,9 @@ struct error *export_write(const struct view *view, const struct reader_flags *r
 
 	if (err)
 		return err;
-	kinds[flags->format].write(out, &(struct export_request){ view, chosen, title,
-								  flags->by_period, reading->uses,
-								  sources, &source_lines });
+	kinds[flags->format].write(
+		out, &(struct export_request){ view, chosen, title, flags->by_period, reading->uses,
+					       sources, &source_lines, reading->stored_range });
 	err = out_close(out);
 	if (!err && source_lines && (!flags->quiet || flags->says_source))
 		cli_notice("the page holds %zu lines of source text; --no-source leaves them out",

@@ -44,3 +44,6 @@ struct error *export_load(struct reader *reader, struct reader_flags *reading, e
 // Closes `out`, and says on standard error what it leaves out, and the quality line.
 struct error *export_write(const struct view *view, const struct reader_flags *reading,
 			   const struct export_flags *flags, struct out *out);
+
+// What export_load() asks of the profile. A store needs to know it when it is opened.
+void export_request_profile(struct reader_flags *reading, enum format format);

@@ -85,7 +85,8 @@ static struct control_request parse_line(char *line)
 	static const char *const words[] = { [CONTROL_ENABLE] = "enable",
 					     [CONTROL_DISABLE] = "disable",
 					     [CONTROL_STOP] = "stop",
-					     [CONTROL_PING] = "ping" };
+					     [CONTROL_PING] = "ping",
+					     [CONTROL_SNAPSHOT] = "snapshot" };
 	size_t length = strcspn(line, " \t");
 
 	for (size_t i = 0; i < ARRAY_LEN(words); i++)

@@ -87,10 +87,11 @@ void compare_json(struct out *out, const struct compared *compared)
 		separator = ",\n ";
 	}
 	out_text(out, "],\n ");
-	out_json_members(out, json_pack("{so sb sf so so}", "events_left_out", left_out, "paired",
-					comparison->turns.paired, "drift_percent",
-					100 * comparison->options.drift, "before",
-					source_list(compared, BEFORE), "after",
-					source_list(compared, AFTER)));
+	out_json_members(out,
+			 json_pack("{so sb sb sf so so}", "events_left_out", left_out, "per_second",
+				   comparison->is_of_hosts, "paired", comparison->turns.paired,
+				   "drift_percent", 100 * comparison->options.drift, "before",
+				   source_list(compared, BEFORE), "after",
+				   source_list(compared, AFTER)));
 	out_text(out, "}\n");
 }

@@ -193,8 +193,10 @@ static void write_event(struct out *out, const struct comparison *comparison,
 		out_printf(out, "# %s, in %s%s", event->name, period_unit(event),
 			   comparison->options.children ? ", with callees" : "");
 		if (repeats)
-			out_printf(out, ": the mean of %zu recordings before and %zu after",
-				   comparison->recordings[BEFORE], comparison->recordings[AFTER]);
+			out_printf(out, ": the mean of %zu %s before and %zu after",
+				   comparison->recordings[BEFORE],
+				   comparison->is_of_hosts ? "hosts" : "recordings",
+				   comparison->recordings[AFTER]);
 		out_text(out, "\n\n");
 	}
 	write_lines(out, &sheet, format);

@@ -56,6 +56,8 @@ struct figure period_figure(const struct compared_event *event, double period, b
 
 const char *period_unit(const struct compared_event *event)
 {
+	if (event->is_per_second)
+		return event->is_clock ? "ms/s" : "events/s";
 	return event->is_clock ? "ms" : "events";
 }
 
@@ -116,7 +118,14 @@ static void add_method(GPtrArray *notes, const struct comparison *comparison)
 {
 	g_ptr_array_add(notes,
 			g_strdup("An event's intervals hold all together with 95% confidence."));
-	if (comparison->turns.paired)
+	if (comparison->is_of_hosts)
+		g_ptr_array_add(
+			notes,
+			g_strdup_printf(
+				"Hosts are the repeats, and a drift of %g%% is allowed for (--drift). "
+				"More requests a second also show as more time.",
+				100 * comparison->options.drift));
+	else if (comparison->turns.paired)
 		g_ptr_array_add(
 			notes,
 			g_strdup("The recordings were made in turn, and are compared in pairs."));

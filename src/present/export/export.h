@@ -16,6 +16,7 @@ struct export_request {
 	const GPtrArray *reader_flags; // Those that made the view; may be NULL.
 	struct source_files *sources;  // NULL leaves source text out.
 	size_t *ret_source_lines;      // How many it took in.
+	struct span stored_range;      // What --since and --until came to.
 };
 
 void export_folded(struct out *out, const struct export_request *request);

@@ -199,6 +199,9 @@ static json_t *describe(const struct export_request *request, const struct flame
 {
 	const struct profile *profile = request->view->profile;
 	json_t *description = json_object(), *counters = json_array();
+	struct span range = { MAX(request->stored_range.first, profile->first_time),
+			      MIN(request->stored_range.last, profile->last_time) };
+	span_list stored = { &range, 1 };
 
 	for (size_t i = 0; i < profile->counter_count; i++)
 		json_array_append_new(counters,
@@ -212,8 +215,11 @@ static json_t *describe(const struct export_request *request, const struct flame
 		{ "quality", take_text(quality_line(request->view)) },
 		{ "whyEmpty", take_text(empty_reason(request->view)) },
 		{ "flags", describe_flags(request->reader_flags) },
-		{ "spans", describe_spans(&profile->options.selection.times) },
-		{ "isStored", json_boolean(profile->coverage && profile->coverage->is_stored) },
+		{ "spans",
+		  describe_spans(profile_is_stored(profile) ? &stored :
+							      &profile->options.selection.times) },
+		{ "isStored", json_boolean(profile_is_stored(profile)) },
+		{ "step", exact(profile->coverage ? profile->coverage->step_ns : 0) },
 		{ "resolution",
 		  microseconds(profile->coverage ? profile->coverage->resolution_ns : 0) },
 		{ "spreadsWaits", json_boolean(timeline_spreads_waits(profile)) },

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "present/quality/findings.h"
+#include "store/query.h"
 
 #define NOTABLE_UNCOVERED 10.0
 #define NOTABLE_WAITING 50.0
@@ -109,9 +110,33 @@ static void find_core_types(struct findings *findings)
 			     profile->events[whole].name, shares->str);
 }
 
+static void find_gaps(struct findings *findings, const struct profile_coverage *coverage)
+{
+	uint64_t accounted = coverage->covered_ns + coverage->dropped_ns;
+	uint64_t unwatched = coverage->spanned_ns - MIN(coverage->spanned_ns, accounted);
+	g_autofree char *first = moment_text(findings->profile->first_time);
+	g_autofree char *last = moment_text(findings->profile->last_time);
+	g_autofree char *why = g_strdup_printf(
+		"a gap of %.4g s, when the agent's spool or disk was full; raise its --max-size",
+		seconds(coverage->dropped_ns));
+
+	findings_add_share(findings, FINDING_LOSS, coverage->dropped_samples,
+			   findings->taken + coverage->dropped_samples, "dropped", why);
+	if (unwatched > NSEC_PER_SEC)
+		findings_add(
+			findings, FINDING_DOUBT, percent_of(unwatched, coverage->spanned_ns),
+			"%s of the time is a gap (%.4g s, when no agent ran, or its samples are yet to come)",
+			share_text(unwatched, coverage->spanned_ns).text, seconds(unwatched));
+	findings_add(findings, FINDING_NOTE, 0, "%zu host%s from %s to %s", coverage->host_count,
+		     coverage->host_count == 1 ? "" : "s", first, last);
+}
+
 void check_coverage(struct findings *findings)
 {
 	const struct note_run *run = &findings->notes->run;
+
+	if (profile_is_stored(findings->profile))
+		find_gaps(findings, findings->profile->coverage);
 
 	find_descendants(findings);
 	find_core_types(findings);

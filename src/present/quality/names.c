@@ -1,5 +1,4 @@
 // Code without a name.
-#include "binary/binary.h"
 #include "present/quality/findings.h"
 
 static void find_unnamed(struct findings *findings)
@@ -27,9 +26,7 @@ static void find_unnamed(struct findings *findings)
 		     "%s unnamed (%s in %s: %s)", share_text(unnamed, findings->kept).text,
 		     by_dso[worst] == unnamed ? "all" :
 						share_text(by_dso[worst], findings->kept).text,
-		     dso->name,
-		     dso->binary ? binary_why_unnamed(dso->binary) :
-				   "no recorded mapping holds these addresses");
+		     dso->name, profile_why_unnamed(dso));
 }
 
 void check_names(struct findings *findings)

@@ -12,21 +12,21 @@
 #define LENT_FREEDOM 2
 
 void tally_add(struct sample_tally tallies[SIDES], enum side side, struct amount part,
-	       struct amount whole)
+	       struct sampled whole)
 {
 	struct sample_tally *tally = &tallies[side];
-	double period = (double)part.period;
+	double period = (double)part.period * whole.scale;
 
 	tally->latest = period;
-	if (!part.samples || !whole.period)
+	if (!part.samples || !whole.all.period)
 		return;
 	tally->products += period * tallies[BEFORE].latest;
 	tally->samples += part.samples;
 	tally->period += period;
 	tally->squares += period * period;
 	// Binomial: the periods add up to the whole exactly, and only their split is by chance.
-	tally->sampling +=
-		period * period / (double)part.samples * fmax(1 - period / (double)whole.period, 0);
+	tally->sampling += period * period / (double)part.samples *
+			   fmax(1 - (double)part.period / (double)whole.all.period, 0);
 }
 
 // The variance of one side's mean.

@@ -21,9 +21,15 @@ struct sample_tally {
 	double ambient;		// The part of `period` that the machine decides; see below.
 };
 
-// Call it for every recording, with the sides in turn. `whole` is all that the event sampled in it.
+// All that an event sampled in one recording, before any filter.
+struct sampled {
+	struct amount all;
+	double scale; // Of its periods, and those of its parts.
+};
+
+// Call it for every recording, with the sides in turn.
 void tally_add(struct sample_tally tallies[SIDES], enum side side, struct amount part,
-	       struct amount whole);
+	       struct sampled whole);
 
 struct noise {
 	size_t recordings[SIDES];
@@ -72,10 +78,15 @@ static inline bool interrupts_are_ambient(const struct view *view)
 	return !view->filter.contexts && !view->filter.no_irq;
 }
 
-// All that an event sampled, before any filter.
-static inline struct amount view_sampled(const struct view *view, uint32_t event)
+// A store's hosts were watched for different times, so their amounts are taken per second.
+static inline struct sampled view_sampled(const struct view *view, uint32_t event)
 {
-	const struct event_quality *quality = &view->profile->events[event].quality;
+	const struct profile *profile = view->profile;
+	const struct event_quality *quality = &profile->events[event].quality;
 
-	return (struct amount){ quality->samples, quality->period };
+	return (struct sampled){ { quality->samples, quality->period },
+				 profile_is_stored(profile) ?
+					 NSEC_PER_SEC /
+						 (double)MAX(profile->coverage->covered_ns, 1) :
+					 1 };
 }

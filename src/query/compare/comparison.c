@@ -182,7 +182,7 @@ static struct compared_row *find_row(struct compared_event *event, const struct 
 
 static void add_rows(struct compared_event *event, enum side side, const struct table *table)
 {
-	struct amount whole = view_sampled(table->view, table->options.event);
+	struct sampled whole = view_sampled(table->view, table->options.event);
 
 	for (guint i = 0; i < event->rows->len; i++)
 		((struct compared_row *)event->rows->pdata[i])->is_claimed = false;
@@ -203,11 +203,12 @@ static void add_rows(struct compared_event *event, enum side side, const struct 
 		row->pending = (struct amount){ 0 };
 	}
 	tally_add(event->total.tallies, side, table->total, whole);
-	tally_add(event->noise.wholes, side, whole, whole);
+	tally_add(event->noise.wholes, side, whole.all, whole);
 	event->noise.recordings[side]++;
-	if (whole.samples)
+	if (whole.all.samples)
 		event->noise.resolution =
-			fmax(event->noise.resolution, (double)whole.period / (double)whole.samples);
+			fmax(event->noise.resolution,
+			     whole.scale * (double)whole.all.period / (double)whole.all.samples);
 }
 
 static void add_ambient(struct compared_event *event, enum side side, const struct view *interrupts,
@@ -215,9 +216,12 @@ static void add_ambient(struct compared_event *event, enum side side, const stru
 {
 	AUTO(table_destroyp) struct table *table = table_build(interrupts, options);
 
+	double scale = view_sampled(interrupts, options->event).scale;
+
 	vec_for_each(row, &table->rows)
-		find_row(event, table, row)->tallies[side].ambient += (double)row->children.period;
-	event->total.tallies[side].ambient += (double)table->total.period;
+		find_row(event, table, row)->tallies[side].ambient +=
+			scale * (double)row->children.period;
+	event->total.tallies[side].ambient += scale * (double)table->total.period;
 }
 
 static struct view *ambient_view(const struct view *view)
@@ -242,7 +246,8 @@ static bool is_disturbed(const struct view *view, uint32_t event)
 	for (enum context context = 0; context < CONTEXT_COUNT; context++)
 		interrupts +=
 			context_is_irq(context) ? view->events[event].contexts[context].samples : 0;
-	if (!run->has_cpu_times && event_counts_time(profile->events[event].attr))
+	if (!run->has_cpu_times && !profile_is_stored(profile) &&
+	    event_counts_time(profile->events[event].attr))
 		off_cpu = 1 - (double)quality->period /
 				      (double)(profile->last_time - profile->first_time + 1);
 	return off_cpu > DISTURBING_SHARE ||
@@ -260,7 +265,10 @@ void comparison_add(struct comparison *comparison, enum side side, const struct 
 		g_hash_table_insert(indexes, comparison->events.items[i].identity,
 				    GSIZE_TO_POINTER(i));
 	comparison->recordings[side]++;
-	vec_push(&comparison->starts[side], (double)view->profile->first_time);
+	comparison->is_of_hosts = profile_is_stored(view->profile);
+	// Hosts take no turns.
+	vec_push(&comparison->starts[side],
+		 comparison->is_of_hosts ? side : (double)view->profile->first_time);
 	for (uint32_t id = 0; id < view->profile->event_count; id++) {
 		if (!view_shows_event(view, id))
 			continue;
@@ -340,6 +348,7 @@ void comparison_finish(struct comparison *comparison)
 		turns_of(comparison->starts[BEFORE].items, comparison->recordings[BEFORE],
 			 comparison->starts[AFTER].items, comparison->recordings[AFTER]);
 	vec_for_each(event, &comparison->events) {
+		event->is_per_second = comparison->is_of_hosts;
 		event->noise.drift = comparison->options.drift;
 		event->noise.turns = comparison->turns;
 		if (comparison->is_disturbed && (event->is_clock || strstr(event->name, "cycles")))

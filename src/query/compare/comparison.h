@@ -31,6 +31,7 @@ struct compared_row {
 struct compared_event {
 	char *name;
 	bool is_clock; // Periods are nanoseconds.
+	bool is_per_second;
 	// Else some recording lacks the event, and only the name and `noise.recordings` are set.
 	bool in_all;
 	struct noise noise;
@@ -49,6 +50,7 @@ struct comparison {
 	size_t recordings[SIDES];
 	VEC(struct compared_event) events;
 	VEC(double) starts[SIDES];
+	bool is_of_hosts; // Each recording is a host's part of a store, and amounts are per second.
 	bool is_disturbed; // A recording shows that its program did not have a CPU to itself.
 	struct turns turns;
 };

@@ -15,7 +15,7 @@ static uint32_t label_of(struct paths *paths, const char *name)
 }
 
 // Books what the tree has gained since the last call as one recording.
-static void tally_recording(struct paths *paths, enum side side, struct amount whole)
+static void tally_recording(struct paths *paths, enum side side, struct sampled whole)
 {
 	vec_extend_to(&paths->nodes, paths->tree.nodes.count);
 	for (size_t i = 0; i < paths->nodes.count; i++) {
@@ -31,13 +31,14 @@ static void tally_recording(struct paths *paths, enum side side, struct amount w
 }
 
 // Books what the tree has gained in this recording so far as ambient.
-static void tally_ambient(struct paths *paths, enum side side)
+static void tally_ambient(struct paths *paths, enum side side, double scale)
 {
 	vec_extend_to(&paths->nodes, paths->tree.nodes.count);
 	for (size_t i = 0; i < paths->nodes.count; i++) {
 		struct path_tallies *node = &paths->nodes.items[i];
 
 		node->sides[side].ambient +=
+			scale *
 			(double)(paths->tree.nodes.items[i].total.period - node->tallied.period);
 	}
 }
@@ -77,7 +78,7 @@ void paths_add(struct paths *paths, enum side side, const struct view *view, uin
 {
 	add_entries(paths, view, event, true);
 	if (interrupts_are_ambient(view))
-		tally_ambient(paths, side);
+		tally_ambient(paths, side, view_sampled(view, event).scale);
 	add_entries(paths, view, event, false);
 	tally_recording(paths, side, view_sampled(view, event));
 }

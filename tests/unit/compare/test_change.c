@@ -30,7 +30,7 @@ static void simulate_recording(GRand *random, double scatter, double first_funct
 	}
 	for (int i = 0; i < FUNCTIONS; i++)
 		tally_add(tallies[i], side, (struct amount){ hits[i], hits[i] * PERIOD },
-			  (struct amount){ total, total * PERIOD });
+			  (struct sampled){ { total, total * PERIOD }, 1 });
 }
 
 // The fraction of comparisons in which any function is flagged.

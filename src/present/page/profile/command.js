@@ -12,20 +12,38 @@ function secondsText(time) {
   return `${digits.slice(0, -9)}.${digits.slice(-9)}`;
 }
 
+/** @param {bigint} time Since the epoch. */
+function dateText(time) {
+  const seconds = new Date(Number(time / BigInt(1e9)) * 1000).toISOString().slice(0, 19);
+  return `${seconds}${secondsText(time).slice(-10, -3)}Z`;
+}
+
+/**
+ * The steps that begin in the range. Times such as "1h" would mean others when they are run.
+ * @param {import("./data.js").Profile} profile
+ * @param {import("./state.js").TimeRange | null} range
+ */
+function storeFlags({ start, spans, step }, range) {
+  const [first, last] = spans[0].map(BigInt);
+  const ends = range ? [range.from, range.to + 1].map((time) => {
+    const late = BigInt(start) + BigInt(time) * BigInt(1000) + BigInt(step) - BigInt(1);
+    return late - (late % BigInt(step));
+  }) : [first, last];
+  return [["since", dateText(ends[0] > first ? ends[0] : first)],
+    ["until", dateText(ends[1] < last ? ends[1] : last)]];
+}
+
 /**
  * @param {import("./data.js").Profile} profile
- * @param {import("./state.js").TimeRange} range
+ * @param {import("./state.js").TimeRange | null} range
  * @returns {string[][]}
  */
-function timeFlags({ start, spans, isStored }, { from, to }) {
-  const [first, last] = [from * 1000, to * 1000 + 999].map((time) => BigInt(start) + BigInt(time));
-  if (isStored) {
-    const [since, until] = [first, last + BigInt(1)].map((time) => (
-      new Date(Number(time / BigInt(1e9)) * 1000).toISOString().slice(0, 19) +
-        `${secondsText(time).slice(-10, -3)}Z`
-    ));
-    return [["since", since], ["until", until]];
-  }
+function timeFlags(profile, range) {
+  if (profile.isStored) return storeFlags(profile, range);
+  if (!range) return [];
+  const { start, spans } = profile;
+  const [first, last] = [range.from * 1000, range.to * 1000 + 999]
+    .map((time) => BigInt(start) + BigInt(time));
   const parts = spans.map((ends) => ends.map(BigInt))
     .map(([begin, end]) => [begin > first ? begin : first, end < last ? end : last])
     .filter(([begin, end]) => begin <= end);
@@ -51,7 +69,7 @@ function laneFlags(keys) {
  * @param {import("./figures.js").Selection} selection
  */
 export function commandOf(profile, { range, lanes, keptContexts, hidesIdle, zoom, state }) {
-  const flags = [...(range ? timeFlags(profile, range) : []), ...laneFlags(lanes.keys)];
+  const flags = [...timeFlags(profile, range), ...laneFlags(lanes.keys)];
   if (keptContexts) flags.push(["context", keptContexts.join(",")]);
   if (hidesIdle) flags.push(["exclude-idle"]);
   if (zoom.length && state.folded) flags.push(["fold-recursion"]);

@@ -45,6 +45,7 @@
  * @property {string[]} flags Those that made the page, as "--NAME[=VALUE]".
  * @property {[string, string][]} spans Of their --time, in nanoseconds.
  * @property {boolean} isStored The clock is the time of day.
+ * @property {string} step In a store, samples' times are rounded down to this many nanoseconds.
  * @property {number} resolution The time that one sample may sum up.
  * @property {boolean} spreadsWaits A wait's time is its end, and its period its length.
  * @property {string} start In nanoseconds on the samples' clock.
