@@ -27,24 +27,39 @@ with_perf_access() {
 	fi
 }
 
+# What a build needs, as other distributions name it.
+suggest_packages() {
+	if command -v dnf >/dev/null; then
+		echo "To build: sudo dnf install $(xargs <scripts/packages/dnf)" >&2
+	elif command -v pacman >/dev/null; then
+		echo "To build: sudo pacman -S --needed $(xargs <scripts/packages/pacman)" >&2
+	fi
+}
+
 # install_packages LIST...: installs what is missing of these lists in scripts/packages.
+# Not every release has a package that is listed as ?NAME, and its tests skip without it.
 install_packages() {
-	local package missing=()
+	local package missing=() wanted=()
 
 	if ! command -v apt-get >/dev/null; then
 		echo "No apt-get here: install the equivalents of scripts/packages/{$*} yourself." >&2
+		[[ " $* " != *" libraries "* ]] || suggest_packages
 		return
 	fi
 	while read -r package; do
-		dpkg-query -W -f '${Status}\n' "$package" 2>/dev/null | grep -q 'ok installed' ||
+		dpkg-query -W -f '${Status}\n' "${package#\?}" 2>/dev/null | grep -q 'ok installed' ||
 			missing+=("$package")
 	done < <(cd scripts/packages && sort -u "$@")
 	((${#missing[@]})) || return 0
 
-	echo "Installing ${missing[*]}" >&2
 	as_root apt-get -qq update || echo "Some package sources failed; trying with the others." >&2
+	for package in "${missing[@]}"; do
+		[[ $package == \?* && -z $(apt-cache madison "${package#\?}") ]] || wanted+=("${package#\?}")
+	done
+	((${#wanted[@]})) || return 0
+	echo "Installing ${wanted[*]}" >&2
 	as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 \
-		install --no-install-recommends "${missing[@]}" >&2
+		install --no-install-recommends "${wanted[@]}" >&2
 }
 
 # Installs tests/package.json. Only tests use it, and those skip without it.

@@ -20,7 +20,7 @@ struct agent {
 	struct record_settings recording;
 	struct store_options store;
 	GPtrArray *labels;
-	const char *import;
+	const char *import, *kallsyms;
 	uint64_t flush_ns;
 	bool inlines;
 
@@ -47,6 +47,8 @@ static const struct flag store_flags[] = {
 	{ "inline", 0, FLAG_BOOL, AT(inlines), NULL,
 	  "name inlined functions (default); --no-inline reads no DWARF" },
 	{ "import", 0, FLAG_ONCE, AT(import), "FILE", "store this recording instead of sampling" },
+	{ "kallsyms", 0, FLAG_STRING, AT(kallsyms), "FILE",
+	  "the symbols of that recording's kernel" },
 	{ 0 },
 };
 
@@ -236,6 +238,7 @@ static struct error *run(struct agent *agent, struct host *host)
 
 	reading.profile = profiling_of(agent);
 	reading.profile.time_quantum = agent->flush_ns;
+	reading.binaries.kallsyms = agent->kallsyms;
 	if (agent->import) {
 		if ((err = reader_open(&reader, &reading, agent->import) ?:
 				   reader_load(&reader, &reading)))

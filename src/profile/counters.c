@@ -165,8 +165,11 @@ static const struct note_counter *choose(const struct notes *notes, const char *
 		for (size_t i = 0; i < notes->counters->len; i++) {
 			const struct note_counter *counter = counter_at(notes, i);
 
-			chosen[i] = !g_ascii_strncasecmp(counter->name, name, size + !by_prefix) &&
-				    !g_ascii_isalnum(counter->name[size]) &&
+			bool is_named =
+				!g_ascii_strncasecmp(counter->name, name, size + !by_prefix) &&
+				!g_ascii_isalnum(counter->name[size]);
+
+			chosen[i] = (is_named || g_pattern_match_simple(name, counter->name)) &&
 				    (!found || g_str_equal(found->unit, counter->unit));
 			if (chosen[i])
 				found = counter;

@@ -148,8 +148,11 @@ def _features(events, arch):
     }
 
 
-def file(events, records, arch="x86_64"):
+def file(events, records, arch="x86_64", epoch=None):
+    """`epoch` is the time of day, in seconds, at which the samples' clock read 0."""
     data, features = b"".join(records), _features(events, arch)
+    if epoch:
+        features[29] = struct.pack("<IIQQ", 1, 1, epoch * 10**9, 0)
     ids = words(*(event.id for event in events))
     attrs = b"".join(event.attr() + words(104 + 8 * i, 8) for i, event in enumerate(events))
     start = 104 + len(ids) + len(attrs)

@@ -40,8 +40,8 @@ class Recording:
         body = struct.pack("<QQQiHH", time, duration, value, cpu, counter, flags)
         self.records.append(perfdata.note(6, body))
 
-    def write(self):
-        Path("perf.data").write_bytes(perfdata.file([self.event], self.records))
+    def write(self, path="perf.data", epoch=None):
+        Path(path).write_bytes(perfdata.file([self.event], self.records, epoch=epoch))
         names = [*self.functions, "_etext"]
         lines = (f"{TEXT + 0x100 * i:x} T {name}\n" for i, name in enumerate(names))
         Path("kallsyms").write_text("".join(lines))

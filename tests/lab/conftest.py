@@ -63,7 +63,15 @@ def booted(request, arm64_binary, shared):
         yield Shell(machine, request.param)
 
 
-@pytest.fixture(scope="session", params=[name for name in downloads.KERNELS if "x86" in name])
+# The oldest kernel refuses the most, so that is the one that CI boots.
+_X86 = [
+    pytest.param(name, marks=() if name == "x86-5.10" else pytest.mark.slow)
+    for name in downloads.KERNELS
+    if "x86" in name
+]
+
+
+@pytest.fixture(scope="session", params=_X86)
 def x86_guest(request, shared):
     """A two-CPU guest at paranoid 2. A test that takes it runs once on each x86-64 kernel."""
     with boot(request.param, cross.cleanperf_for(request.param), shared, cpus=2) as machine:

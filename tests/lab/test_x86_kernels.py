@@ -76,6 +76,7 @@ def test_probes(x86_guest):
     assert counted.startswith("1,")
 
 
+@pytest.mark.slow
 def test_64_cpus_of_which_some_are_offline(fresh_guest):
     guest = fresh_guest("x86-6.12", cpus=64)
     guest.set_paranoid(2)

@@ -30,7 +30,11 @@ static struct error *add_trigger_event(void *variable, const char *event)
 {
 	struct record_settings *settings = variable;
 
-	g_ptr_array_add(settings->triggers, g_strconcat(event, " > 0", NULL));
+	// A PMU's event has commas of its own.
+	g_auto(GStrv) names = g_strsplit(event, ",", strchr(event, '/') ? 1 : -1);
+
+	for (char **name = names; *name; name++)
+		g_ptr_array_add(settings->triggers, g_strconcat(*name, " > 0", NULL));
 	settings->options.output.rotation.on_signal = true;
 	return flags_append(&settings->read_events, event);
 }
