@@ -10,6 +10,7 @@ foreach folder : [
   'tasks',
   'disasm',
   'unwind',
+  'runtime',
   'sample',
   'sample/skid',
   'sample/repair',

@@ -52,6 +52,7 @@ void binary_destroy(struct binary *binary)
 	object_destroy(binary->object);
 	jit_destroy(binary->jit);
 	vec_free(&binary->versions);
+	set_free(&binary->functions);
 	g_ptr_array_unref(binary->frame_arrays);
 	g_hash_table_unref(binary->shown_names);
 	g_string_chunk_free(binary->strings);

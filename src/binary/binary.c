@@ -118,6 +118,8 @@ static void find_in_sources(struct binary *binary, uint64_t offset, uint64_t mom
 		find_in_kernel(binary, offset, depth, ret);
 	} else if (binary->jit) {
 		jit_find(binary->jit, offset, moment, ret);
+	} else if (binary_kind(binary) == BINARY_RUNTIME) {
+		runtime_find(binary, offset, ret);
 	} else if (binary_kind(binary) == BINARY_KSYMBOL) {
 		ret->name = binary->path;
 		ret->start = binary->identity.start;
@@ -343,6 +345,9 @@ static char *explain(struct binary *binary)
 		return g_strdup(
 			kernel_symbols_of(binary)->problem ?:
 				"no symbol covers these addresses; give --vmlinux for code and lines");
+	if (binary_kind(binary) == BINARY_RUNTIME)
+		return g_strdup(
+			"their names are stored when a recording ends, and this one has none");
 	return g_strdup("this mapping has no symbols");
 }
 

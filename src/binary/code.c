@@ -1,5 +1,6 @@
 #include "binary/code.h"
 
+#include "binary/elf/symbols.h"
 #include "binary/pool.h"
 
 unsigned int binary_machine(struct binary *binary)
@@ -28,11 +29,52 @@ bool binary_address_of(struct binary *binary, uint64_t offset, uint64_t *address
 	return address_of(binary, offset, address);
 }
 
+static struct elf_file *file_of(struct binary *binary)
+{
+	struct object *object = binary_kind(binary) == BINARY_ELF ? binary_object(binary) : NULL;
+
+	return object ? (struct elf_file *)object_file(object) : NULL;
+}
+
+void binary_find_exports(struct binary *binary, struct exported_symbol *symbols, size_t count)
+{
+	HOLDING(&binary->lock);
+	struct elf_symbols table;
+	GElf_Sym entry;
+
+	elf_symbols_read(&table, file_of(binary), ".dynsym");
+	for (size_t i = 0; i < table.count; i++) {
+		const char *name = elf_symbols_get(&table, i, &entry);
+
+		for (size_t j = 0; entry.st_shndx != SHN_UNDEF && j < count; j++) {
+			if (g_str_equal(name, symbols[j].name))
+				symbols[j] =
+					(struct exported_symbol){ symbols[j].name, entry.st_value,
+								  entry.st_size };
+		}
+	}
+	elf_symbols_clear(&table);
+}
+
+bool binary_read_data(struct binary *binary, uint64_t address, void *buffer, size_t size)
+{
+	HOLDING(&binary->lock);
+	uint64_t offset;
+
+	return file_of(binary) && elf_file_offset_of(file_of(binary), address, &offset) &&
+	       object_read(binary->object, offset, buffer, size) == size;
+}
+
+bool binary_has_section(struct binary *binary, const char *name)
+{
+	HOLDING(&binary->lock);
+	return elf_file_section(file_of(binary), name);
+}
+
 bool binary_entry_offset(struct binary *binary, uint64_t *offset)
 {
 	HOLDING(&binary->lock);
-	struct object *object = binary_kind(binary) == BINARY_ELF ? binary_object(binary) : NULL;
-	const struct elf_file *file = object ? object_file(object) : NULL;
+	const struct elf_file *file = file_of(binary);
 
 	return file && file->header.e_entry &&
 	       elf_file_offset_of(file, file->header.e_entry, offset);

@@ -16,6 +16,17 @@ unsigned int binary_machine(struct binary *binary);
 // The link-time address of an offset; false if no segment holds it.
 bool binary_address_of(struct binary *binary, uint64_t offset, uint64_t *address);
 
+struct exported_symbol {
+	const char *name;
+	uint64_t address, size; // At link time; 0 if the file does not export it.
+};
+
+// Reads the dynamic symbols once for all of these.
+void binary_find_exports(struct binary *binary, struct exported_symbol *symbols, size_t count);
+// Reads initialised data as the file has it, by its link-time address.
+bool binary_read_data(struct binary *binary, uint64_t address, void *buffer, size_t size);
+bool binary_has_section(struct binary *binary, const char *name);
+
 // The offset of the program's entry point; false if it has none.
 bool binary_entry_offset(struct binary *binary, uint64_t *offset);
 

@@ -25,6 +25,7 @@ enum binary_kind {
 	BINARY_KSYMBOL, // A KSYMBOL record (BPF program, trampoline): `path` is the function's
 			// name.
 	BINARY_OTHER,	// Holds nothing that has a name: [vsyscall], [uprobes], devices.
+	BINARY_RUNTIME, // A language's functions; see runtime_frames.h.
 };
 
 // The fields of an MMAP, MMAP2 or KSYMBOL record, unchanged; zero where the record has none.

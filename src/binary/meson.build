@@ -41,6 +41,7 @@ sources += files(
   'kernel/running.c',
   'name_store.c',
   'opening.c',
+  'runtime_frames.c',
   'shorten.c',
   'sweep.c',
   'stored/decode.c',

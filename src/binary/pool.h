@@ -1,6 +1,7 @@
 // The insides of a pool and its binaries, shared by the files of this folder.
 #pragma once
 
+#include "base/index.h"
 #include "binary/binaries.h"
 #include "binary/elf/object.h"
 #include "binary/holding.h"
@@ -56,6 +57,7 @@ struct binary {
 	const char *problem;  // Why there is none.
 	bool is_other_format; // Its file is there, but is not ELF.
 	struct jit *jit;
+	SET(struct runtime_source { const char *name, *file; }) functions; // Of a BINARY_RUNTIME.
 	struct kernel_view kernel_view;
 	bool has_kernel_view;
 
@@ -78,6 +80,8 @@ bool binary_accepts(struct binary *binary, const struct elf_file *file);
 // These need the binary's lock.
 struct object *binary_object(struct binary *binary); // NULL if its file cannot be had.
 void binary_set_problem(struct binary *binary, const char *format, ...) PRINTF_LIKE(2, 3);
+
+void runtime_find(const struct binary *binary, uint64_t address, struct finding *ret);
 
 // What turns a run-time address of the kernel or a module into a link-time one, by subtraction.
 uint64_t binary_load_bias(struct binary *binary, struct object *object);

@@ -22,7 +22,8 @@ static uint64_t overdue_by(const struct binaries *pool, const struct binary *bin
 	enum binary_kind kind = binary->identity.kind;
 	uint64_t age = pool->swept_at - binary->needed_at;
 
-	if (kind == BINARY_KERNEL || kind == BINARY_MODULE || binary->versions.count > 1 ||
+	if (kind == BINARY_KERNEL || kind == BINARY_MODULE || kind == BINARY_RUNTIME ||
+	    binary->versions.count > 1 ||
 	    (kind == BINARY_JIT &&
 	     g_hash_table_contains(pool->polled, GUINT_TO_POINTER(binary->identity.pid))))
 		return 0;

@@ -104,7 +104,8 @@ struct error *capture_make_plan(struct capture *capture)
 		attr->mmap_data |= attr->mmap && options->raw_stacks;
 		attr->bpf_event &= !options->no_bpf_events;
 	}
-	return ring_size_check(capture->plan, capture->ring_size);
+	return ring_size_check(capture->plan, capture->ring_size) ?:
+								    stack_helpers_plan(options, plan);
 }
 
 struct error *capture_create(struct host *host, const struct capture_options *options,
@@ -135,10 +136,13 @@ struct error *capture_create(struct host *host, const struct capture_options *op
 
 void capture_close_events(struct capture *capture)
 {
-	g_clear_pointer(&capture->waits, wait_source_close);
 	g_clear_pointer(&capture->meter, meter_destroy);
 	g_clear_pointer(&capture->drain, drain_destroy);
 	g_clear_pointer(&capture->watch, watch_destroy);
+	// They outlive an attempt to attach.
+	if (capture->ring_layout)
+		stack_helpers_clear(&capture->helpers);
+	g_clear_pointer(&capture->waits, wait_source_close);
 	g_clear_pointer(&capture->rings, rings_destroy);
 	g_clear_pointer(&capture->opened, opened_plan_close);
 }
@@ -148,6 +152,7 @@ void capture_destroy(struct capture *capture)
 	if (!capture)
 		return;
 	capture_close_events(capture);
+	stack_helpers_clear(&capture->helpers);
 	workload_destroy(capture->workload);
 	control_close(capture->control);
 	output_destroy(capture->output);

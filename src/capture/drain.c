@@ -23,6 +23,7 @@ struct drain {
 	uint64_t newest;	  // The latest time seen.
 	atomic_bool *had_samples; // By ring, in the latest round.
 	atomic_bool rings_were_tight;
+	struct cpu_list walked_cpus; // In this round.
 	struct ring_scratch scratch;
 };
 
@@ -78,11 +79,31 @@ static void enqueue(struct drain *drain, const struct perf_event_header *record)
 	queue_push(options->queue, id.time, index);
 }
 
+static void enqueue_walked(void *context, const struct perf_event_header *record,
+			   struct sample_id id, size_t event)
+{
+	struct drain *drain = context;
+	struct queue *queue = drain->options.queue;
+
+	drain->newest = MAX(drain->newest, id.time);
+	cpu_list_add(&drain->walked_cpus, id.cpu);
+	if (queue_backlog(queue) > drain->options.backlog_limit) {
+		drain->costs[event].lost += record->type == PERF_RECORD_SAMPLE;
+		return;
+	}
+	memcpy(queue_reserve(queue), record, record->size);
+	queue_push(queue, id.time, event);
+}
+
 static void empty_rings(struct drain *drain)
 {
+	drain->walked_cpus = (struct cpu_list){ 0 };
+	if (drain->options.kernel_walk)
+		kernel_walk_drain(drain->options.kernel_walk, enqueue_walked, drain);
 	for (size_t i = 0; i < rings_count(drain->options.rings); i++) {
 		struct ring *ring = rings_at(drain->options.rings, i);
-		bool had_samples = false;
+		bool had_samples =
+			cpu_list_has(&drain->walked_cpus, rings_cpu(drain->options.rings, i));
 
 		if (ring_begin(ring))
 			drain->rings_were_tight = true;

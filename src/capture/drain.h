@@ -3,6 +3,7 @@
 // records that say what is mapped where always get through.
 #pragma once
 
+#include "capture/kernel_walk.h"
 #include "capture/queue.h"
 #include "capture/rings.h"
 #include "perfdata/recording.h"
@@ -14,6 +15,7 @@ struct drain_options {
 	struct rings *rings;
 	const struct recording *layout; // The events as the kernel writes them.
 	struct queue *queue;
+	struct kernel_walk *kernel_walk; // Or NULL.
 	size_t backlog_limit;
 	uint64_t lateness_ns; // How long after its time a batched sample is waited for.
 	int priority;

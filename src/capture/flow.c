@@ -229,6 +229,7 @@ static struct error *pass_on_queues(struct flow *flow)
 	struct error *err;
 
 	queue_collect(capture->queue);
+	stack_helpers_attend(capture);
 	flow->watcher_failed |= !recovery_collect(&flow->recovery, capture->watch, events);
 	for (struct queued_record item; queue_pop(capture->queue, &item);) {
 		recover_until(flow, item.time);
@@ -263,6 +264,7 @@ static void note_progress(struct flow *flow)
 		counts[TALLY_QUEUE_LOST] += costs.lost;
 	}
 	refinery_note_tallies(capture->refinery, capture->records);
+	stack_helpers_tell(capture);
 	note_new_notices(flow);
 	if (!flow->run.finished) {
 		flow->run.end_time = sample_clock_now(&capture->clock);
@@ -492,6 +494,12 @@ struct error *flow_end(struct flow *flow, bool owes_dump)
 	refinery_settle_losses(capture->refinery, tally_kernel_counts(flow), flow->newest,
 			       capture->records);
 	warn_of_lock_step(capture);
+	g_autofree char *verdict = capture->helpers.kernel_walk ?
+					   kernel_walk_verdict(capture->helpers.kernel_walk) :
+					   NULL;
+
+	if (verdict)
+		capture_notice(capture, "%s", verdict);
 	if ((err = end_file(flow)))
 		return err;
 	capture_close_events(capture); // Naming needs descriptors.

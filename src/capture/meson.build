@@ -6,6 +6,8 @@ sources += files(
   'drain.c',
   'flight.c',
   'flow.c',
+  'kernel_walk.c',
+  'stack_helpers.c',
   'trigger.c',
   'meter.c',
   'open.c',

@@ -29,6 +29,7 @@ static struct error *fork_command(struct capture *capture)
 	const struct capture_options *options = &capture->options;
 	struct workload_options command = {
 		.argv = options->command,
+		.environment = capture->helpers.environment,
 		.signal_mask = options->signals ? &options->signals->previous : NULL,
 		.output_fd = options->command_output_fd,
 		.stdout_to_stderr = !g_strcmp0(options->output.path, "-"),
@@ -56,11 +57,7 @@ static struct error *create_pool(struct capture *capture)
 		.monotonic_clock = capture->plan->clock == CLOCK_MONOTONIC,
 		.no_kernel_cache = capture->options.output.no_caches,
 	};
-	struct error *err = binaries_create(&options, &capture->pool);
-
-	if (!err && !capture->plan->user_only)
-		binaries_prefetch_kernel(capture->pool);
-	return err;
+	return binaries_create(&options, &capture->pool);
 }
 
 // perf pairs the cgroups of a list with the events in order; we open every event in each cgroup.
@@ -215,6 +212,9 @@ struct error *capture_open(struct capture *capture)
 	const struct capture_options *options = &capture->options;
 	struct error *err;
 
+	if ((err = create_pool(capture)))
+		return err;
+	stack_helpers_prepare(capture);
 	if ((err = fork_command(capture)))
 		return err;
 	limits_raise();
@@ -222,9 +222,10 @@ struct error *capture_open(struct capture *capture)
 		return error_advise(error_new("this user may not take real-time priority %d",
 					      options->realtime_priority),
 				    "leave out -r, raise `ulimit -r`, or run as root");
+	if (!capture->plan->user_only)
+		binaries_prefetch_kernel(capture->pool);
 	if ((options->control && (err = control_open(options->control, &capture->control))) ||
-	    (err = create_pool(capture)) || (err = attach_with_waits(capture)) ||
-	    (err = find_clock(capture)))
+	    (err = attach_with_waits(capture)) || (err = find_clock(capture)))
 		return err;
 	for (size_t i = 0; i < capture->plan->notices->len; i++)
 		capture_notice(capture, "%s", (char *)capture->plan->notices->pdata[i]);
@@ -237,15 +238,19 @@ struct error *capture_open(struct capture *capture)
 	if (options->output.triggers &&
 	    (err = triggers_create(options->output.triggers, capture->plan, &capture->triggers)))
 		return err;
+	if ((err = stack_helpers_attach(capture)))
+		return err;
 	if (options->output.retention.length_ns)
 		capture->flight = flight_create(options, capture->description, capture->pool);
-	capture->refinery =
-		refinery_create(&(struct refinery_options){ .options = options,
-							    .plan = capture->plan,
-							    .from = capture->ring_layout,
-							    .to = capture->description,
-							    .pool = capture->pool });
-	capture->watch =
-		watch_start(capture->opened, (void *)capture->cgroup_fds->data, capture->pool);
+	capture->refinery = refinery_create(
+		&(struct refinery_options){ .options = options,
+					    .plan = capture->plan,
+					    .from = capture->ring_layout,
+					    .to = capture->description,
+					    .pool = capture->pool,
+					    .runtimes = capture->helpers.runtimes,
+					    .kernel_walk = capture->helpers.kernel_walk });
+	capture->watch = watch_start(capture->opened, (void *)capture->cgroup_fds->data,
+				     capture->pool, capture->helpers.runtimes);
 	return NULL;
 }

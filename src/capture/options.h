@@ -23,6 +23,13 @@ struct retention {
 	uint64_t most_bytes;
 };
 
+enum unwind_place {
+	UNWIND_WHERE_CHEAPER,
+	UNWIND_IN_KERNEL,
+	UNWIND_IN_USER_SPACE,
+	UNWIND_IN_BOTH, // To compare them. The samples are those of user space.
+};
+
 // When sampling is on. Tasks and mappings are followed all along.
 struct schedule {
 	bool starts_off;
@@ -77,6 +84,8 @@ struct capture_options {
 	enum skid_policy skid;
 	unsigned int contexts; // Those to keep, a bit for each; 0 keeps all.
 	bool raw_stacks;       // Write the stack copies instead of unwinding them.
+	enum unwind_place unwind_place;
+	bool no_runtime_frames;
 	bool no_bpf_events;
 	bool command_lines;
 	bool keeps_own_softirqs; // To `contexts`, those that a task runs on its own way are

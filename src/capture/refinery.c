@@ -82,7 +82,10 @@ static void take_mapping(struct refinery *refinery, const struct queued_record *
 		append(out, item->record);
 		return;
 	}
-	mapping.generation = hold_mapping(refinery->options.pool, &mapping, item->time);
+	// The runtimes hear of a new one from the watching thread, far sooner.
+	mapping.generation =
+		hold_mapping(refinery->options.pool, item->time ? NULL : refinery->options.runtimes,
+			     &mapping, item->time);
 	recognize_moved_code(refinery, &mapping);
 	mmap_encode(out, attr, &id, &mapping);
 }
@@ -121,8 +124,11 @@ static void take_side_record(struct refinery *refinery, const struct queued_reco
 	if (type != PERF_RECORD_EXIT || !task_decode(item->record, &task))
 		return;
 	sample_rules_forget_thread(refinery->rules, task.tid);
-	if (task.pid == task.tid)
-		binaries_process_exited(options->pool, task.pid);
+	if (task.pid != task.tid)
+		return;
+	binaries_process_exited(options->pool, task.pid);
+	if (options->runtimes)
+		runtimes_exited(options->runtimes, task.pid);
 }
 
 static void note_command_line(struct refinery *refinery, const struct queued_record *item,
@@ -140,6 +146,14 @@ void refinery_take(struct refinery *refinery, const struct queued_record *item, 
 {
 	struct event_state *event = &refinery->events[item->event];
 
+	if (item->record->type == RECORD_MISSED_TABLE) {
+		int32_t pid = missed_table_pid(item->record);
+
+		kernel_walk_take_miss(refinery->options.kernel_walk,
+				      tasks_find(refinery->tasks, pid, pid, item->time).space,
+				      item->record);
+		return;
+	}
 	if (refinery->command_lines)
 		note_command_line(refinery, item, out);
 	if (item->record->type != PERF_RECORD_SAMPLE) {

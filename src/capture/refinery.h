@@ -4,10 +4,11 @@
 #pragma once
 
 #include "binary/hold.h"
-#include "capture/options.h"
+#include "capture/kernel_walk.h"
 #include "capture/queue.h"
 #include "events/plan.h"
 #include "perfdata/recording.h"
+#include "runtime/runtimes.h"
 
 struct binaries;
 struct refinery;
@@ -18,6 +19,8 @@ struct refinery_options {
 	const struct plan *plan;
 	const struct recording *from, *to; // The events in the rings and in the output.
 	struct binaries *pool;
+	struct runtimes *runtimes; // These two may be NULL.
+	struct kernel_walk *kernel_walk;
 };
 
 struct refinery *refinery_create(const struct refinery_options *options);

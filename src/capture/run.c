@@ -51,6 +51,7 @@ static struct error *start_threads(struct capture *capture)
 		.rings = capture->rings,
 		.layout = capture->ring_layout,
 		.queue = capture->queue,
+		.kernel_walk = capture->helpers.kernel_walk,
 		.backlog_limit = BACKLOG_LIMIT,
 		.lateness_ns = plan_is_batched(capture->plan) ? BATCH_WAIT_MS * NSEC_PER_MSEC : 0,
 		.priority = priority_above(options, DRAIN_PRIORITY),

@@ -101,7 +101,7 @@ static void append_waits(struct sample_rules *rules, size_t event, struct perf_s
 	struct task_state task = task_of(rules, report);
 	struct perf_sample waits[SAMPLES_OF_A_WAIT];
 
-	unwind_sample(rules->unwinder, task.space, report);
+	runtimes_unwind(rules->options.runtimes, rules->unwinder, task.space, report);
 	size_t count = wait_rules_apply(rules->waits, &rules->options.plan->events[event].attr,
 					&task, report, waits);
 
@@ -112,6 +112,20 @@ static void append_waits(struct sample_rules *rules, size_t event, struct perf_s
 		else
 			tallies->counts[TALLY_CONTEXT_REMOVED + CONTEXT_UNKNOWN]++;
 	}
+}
+
+// False if the sample only served to compare the two unwinders.
+static bool unwind(struct sample_rules *rules, struct perf_sample *sample)
+{
+	const struct space *space = task_of(rules, sample).space;
+	struct kernel_walk *walk = rules->options.kernel_walk;
+
+	if (walk && !kernel_walk_check(walk, rules->unwinder, space, sample))
+		return false;
+	runtimes_unwind(rules->options.runtimes, rules->unwinder, space, sample);
+	if (walk)
+		kernel_walk_learn(walk, space, sample);
+	return true;
 }
 
 void sample_rules_forget_thread(struct sample_rules *rules, int32_t tid)
@@ -125,6 +139,8 @@ void sample_rules_forget_binaries(struct sample_rules *rules)
 	unwinder_destroy(rules->unwinder);
 	rules->repairer = repairer_create(rules->architecture);
 	rules->unwinder = unwinder_create(rules->architecture);
+	if (rules->options.runtimes)
+		runtimes_forget_binaries(rules->options.runtimes);
 }
 
 void sample_rules_apply(struct sample_rules *rules, const struct queued_record *item,
@@ -148,9 +164,10 @@ void sample_rules_apply(struct sample_rules *rules, const struct queued_record *
 		repair_apply(rules->repairer, &event->attr, task_of(rules, &sample).space, &sample);
 	if (event->unwind && rules->options.options->raw_stacks)
 		sample.chain_count = entries_before_user(&sample);
-	else if (event->unwind)
-		unwind_sample(rules->unwinder, task_of(rules, &sample).space, &sample);
-	else if (event->callchain_is_internal && event->attr.exclude_callchain_kernel)
+	else if (event->unwind && !unwind(rules, &sample))
+		return;
+	else if (!event->unwind && event->callchain_is_internal &&
+		 event->attr.exclude_callchain_kernel)
 		sample.chain_count = 0;
 
 	if (rules->options.options->request.waits == WAITS_POLLED)

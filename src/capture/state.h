@@ -9,6 +9,7 @@
 #include "capture/meter.h"
 #include "capture/output.h"
 #include "capture/refinery.h"
+#include "capture/stack_helpers.h"
 #include "capture/trigger.h"
 #include "capture/waits/source.h"
 #include "capture/watch.h"
@@ -37,6 +38,7 @@ struct capture {
 	bool rings_refused; // For want of memory.
 	struct watch *watch;
 	struct wait_source *waits; // NULL unless waits are sampled.
+	struct stack_helpers helpers;
 	struct sample_clock clock;
 	struct recording *ring_layout, *description;
 	struct refinery *refinery;

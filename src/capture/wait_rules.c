@@ -1,7 +1,9 @@
 #include "capture/wait_rules.h"
 
 #include "binary/binary.h"
+#include "binary/runtime_frames.h"
 #include "host/bpf/waits_layout.h"
+#include "sample/fold.h"
 #include "sample/wait.h"
 
 enum {
@@ -19,7 +21,7 @@ struct wait_rules {
 	GHashTable *wakers;	 // struct wait_details, by key.
 	GHashTable *lent_stacks; // By thread.
 	struct wait_details details;
-	VEC(uint64_t) chain;
+	address_list chain;
 };
 
 struct wait_rules *wait_rules_create(const struct architecture *architecture,
@@ -63,6 +65,8 @@ static uint64_t address_in_program(const struct space *space, const struct chain
 	for (size_t i = 0; i < chain->user_count; i++) {
 		uint64_t address = chain->user[i] - (i > 0);
 		const struct mapping *mapping = space_find(space, address);
+		if (is_runtime_address(address))
+			return address;
 
 		if (!mapping)
 			break;
@@ -92,6 +96,8 @@ static void note_waker(struct wait_rules *rules, const struct perf_event_attr *a
 			   (int)MIN(found.irq_size, sizeof(waker->waker) - sizeof("[hardirq:]")),
 			   found.irq);
 	} else {
+		if (sample->marks & MARK_RUNTIME_FRAMES)
+			chain_fold_interpreter(&chain, task->space, &rules->chain);
 		*waker = (struct wait_details){ 0, address_in_program(task->space, &chain),
 						sample->pid, sample->tid };
 		memcpy(waker->waker, report->comm, sizeof(report->comm));

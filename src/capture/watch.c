@@ -10,6 +10,7 @@
 #include "capture/rings.h"
 #include "capture/thread.h"
 #include "host/process/allowance.h"
+#include "runtime/runtimes.h"
 
 enum {
 	RING_PAGES = 8,
@@ -20,6 +21,7 @@ enum {
 struct watch {
 	struct host *host;
 	struct binaries *pool;
+	struct runtimes *runtimes;
 	struct perf_event_attr attr;
 	GArray *descriptors;
 	struct rings *rings;
@@ -31,14 +33,20 @@ struct watch {
 	bool has_lost;
 };
 
-uint64_t hold_mapping(struct binaries *pool, const struct mmap_record *mapping, uint64_t time)
+uint64_t hold_mapping(struct binaries *pool, struct runtimes *runtimes,
+		      const struct mmap_record *mapping, uint64_t time)
 {
 	if (mapping->cpumode != PERF_RECORD_MISC_USER || !(mapping->prot & PROT_EXEC))
 		return mapping->generation;
 
 	struct binary_identity identity = binary_identity_of(mapping, time);
 
-	binaries_hold(pool, &identity);
+	struct binary *binary = binaries_hold(pool, &identity);
+
+	if (runtimes && identity.kind == BINARY_ELF)
+		runtimes_mapped(runtimes, mapping->pid,
+				&(struct mapping){ mapping->start, mapping->start + mapping->size,
+						   mapping->offset - mapping->start, binary });
 	return identity.generation;
 }
 
@@ -49,7 +57,7 @@ static void take_record(struct watch *watch, const struct perf_event_header *rec
 
 	if (record->type == PERF_RECORD_MMAP2 && mmap_decode(record, &mapping) &&
 	    sample_id_decode(&watch->attr, record, &id))
-		hold_mapping(watch->pool, &mapping, id.time);
+		hold_mapping(watch->pool, watch->runtimes, &mapping, id.time);
 	HOLDING(&watch->lock);
 	if (record->type == PERF_RECORD_LOST || watch->records->len > MOST_KEPT_BYTES)
 		watch->has_lost = true;
@@ -140,12 +148,13 @@ static bool open_events(struct watch *watch, const struct opened_plan *opened,
 }
 
 struct watch *watch_start(const struct opened_plan *opened, const int *cgroup_fds,
-			  struct binaries *pool)
+			  struct binaries *pool, struct runtimes *runtimes)
 {
 	struct watch *watch = g_new0(struct watch, 1);
 
 	watch->host = opened->host;
 	watch->pool = pool;
+	watch->runtimes = runtimes;
 	watch->descriptors = g_array_new(false, false, sizeof(struct descriptor));
 	watch->records = g_byte_array_new();
 	pthread_mutex_init(&watch->lock, NULL);

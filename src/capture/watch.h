@@ -9,12 +9,13 @@
 #include "perfdata/records.h"
 
 struct binaries;
+struct runtimes;
 struct watch;
 
 // Watches what `opened` tracks. NULL if the descriptors, the locked memory or the thread cannot be
 // had: binaries are then held when the recording's own records arrive.
 struct watch *watch_start(const struct opened_plan *opened, const int *cgroup_fds,
-			  struct binaries *pool);
+			  struct binaries *pool, struct runtimes *runtimes);
 void watch_destroy(struct watch *watch); // Accepts NULL.
 
 // Moves its records since the last call to `out`, laid out for `event`, in no particular order.
@@ -22,4 +23,5 @@ void watch_destroy(struct watch *watch); // Accepts NULL.
 bool watch_collect(struct watch *watch, const struct recorded_event *event, GByteArray *out);
 
 // Holds what a user's executable mapping shows. Returns the generation that its record must carry.
-uint64_t hold_mapping(struct binaries *pool, const struct mmap_record *mapping, uint64_t time);
+uint64_t hold_mapping(struct binaries *pool, struct runtimes *runtimes,
+		      const struct mmap_record *mapping, uint64_t time);

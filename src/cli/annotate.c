@@ -131,6 +131,7 @@ static struct error *print(const struct settings *settings, const struct reader 
 static struct error *run(struct settings *settings)
 {
 	AUTO(reader_close) struct reader reader = { 0 };
+	settings->reader.profile.interpreter_frames = true; // Only those have instructions.
 	struct error *err = reader_open(&reader, &settings->reader, settings->reader.input);
 
 	if (!err)

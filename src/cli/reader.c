@@ -133,6 +133,8 @@ const struct flag reader_name_flags[] = {
 	  "Repair inexact IPs from the branch stack where that is certain" },
 	{ "inline", 0, FLAG_BOOL, AT(allow_inlines), NULL,
 	  "Show inlined functions in stacks (default); --no-inline does not" },
+	{ "interpreter-frames", 0, FLAG_BOOL, AT(profile.interpreter_frames), NULL,
+	  "Also show the native code that runs Python or Java" },
 	{ "demangle", 0, FLAG_BOOL, AT(demangle), NULL,
 	  "Demangle C++ and Rust names (default); --no-demangle does not" },
 	{ "max-stack", 0, FLAG_UNSIGNED, AT(max_stack), "N", "Show at most N frames of a stack" },

@@ -47,6 +47,8 @@ static const char *beyond_stores(const struct reader_flags *flags)
 		return "CPUs, processes or threads";
 	if (options->where || options->weight_field || options->fix_ip || options->skid)
 		return "single samples for --where, --weight-by, --fix-ip or --skid";
+	if (options->interpreter_frames)
+		return "interpreter's frames";
 	return flags->demangle ? beyond_aggregates(flags) : "mangled names";
 }
 

@@ -20,7 +20,10 @@ enum sample_mark {
 	MARK_CUT_IN_GENERATED_CODE = 1 << 7,
 	MARK_CUT_WITHOUT_BINARY = 1 << 8,
 	MARK_CUT_WITHOUT_RULE = 1 << 9,
-	MARK_RUNNABLE = 1 << 10, // A wait for a CPU. Any other wait is blocked.
+	MARK_RUNNABLE = 1 << 10,       // A wait for a CPU. Any other wait is blocked.
+	MARK_RUNTIME_FRAMES = 1 << 11, // Its chain has some; see binary/runtime_frames.h.
+	MARK_RUNTIME_MISSED = 1 << 12, // An interpreter ran, and its frames could not be had.
+	MARK_UNWOUND_IN_KERNEL = 1 << 13,
 	MARKS_OF_SKID = MARK_SKID_MOVED | MARK_SKID_UNPLACED,
 };
 
@@ -121,6 +124,16 @@ static inline uint64_t sample_weight(const struct perf_event_attr *attr,
 static inline bool chain_is_marker(uint64_t entry)
 {
 	return entry >= (uint64_t)PERF_CONTEXT_MAX;
+}
+
+// Where the user's frames begin; the chain's end if there are none.
+static inline size_t sample_first_user_entry(const struct perf_sample *sample)
+{
+	size_t first = 0;
+
+	while (first < sample->chain_count && sample->chain[first++] != (uint64_t)PERF_CONTEXT_USER)
+		continue;
+	return first;
 }
 
 // False if the register with this bit of the mask was not sampled.

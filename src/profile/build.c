@@ -176,6 +176,7 @@ static void decoder_destroy(struct decoder *decoder)
 		return;
 	vec_free(&decoder->batch.pending);
 	vec_free(&decoder->batch.sites);
+	vec_free(&decoder->folded);
 	repairer_destroy(decoder->repairer);
 	unwinder_destroy(decoder->unwinder);
 	g_free(decoder->locator.slots);

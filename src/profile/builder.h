@@ -8,6 +8,7 @@
 #include "perfdata/trace_format.h"
 #include "profile/locator.h"
 #include "profile/profile.h"
+#include "sample/fold.h"
 #include "sample/trace_context.h"
 #include "tasks/tasks.h"
 
@@ -46,6 +47,7 @@ struct decoder {
 	struct unwinder *unwinder;
 	struct repairer *repairer;
 	struct skid_scratch skid;
+	address_list folded;
 	struct locator locator;
 };
 
@@ -134,7 +136,8 @@ void join_parts(struct profile *profile);
 
 // decode.c
 void decode_sample(struct decoder *decoder, const struct perf_event_header *record);
-struct whereabouts whereabouts_in(const struct task_state *task, bool in_kernel, uint64_t time);
+struct whereabouts whereabouts_in(const struct profile *profile, const struct task_state *task,
+				  bool in_kernel, uint64_t time);
 
 // labels.c
 void labels_prepare(struct profile *profile);

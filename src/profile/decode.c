@@ -23,9 +23,11 @@ struct decoding {
 
 static const struct space nowhere;
 
-struct whereabouts whereabouts_in(const struct task_state *task, bool in_kernel, uint64_t time)
+struct whereabouts whereabouts_in(const struct profile *profile, const struct task_state *task,
+				  bool in_kernel, uint64_t time)
 {
-	return (struct whereabouts){ in_kernel ? task->kernel : task->space, in_kernel, time };
+	return (struct whereabouts){ in_kernel ? task->kernel : task->space, in_kernel, time,
+				     profile->builder->binaries };
 }
 
 static void find_task(struct decoding *d, uint64_t moment)
@@ -40,8 +42,8 @@ static void find_task(struct decoding *d, uint64_t moment)
 		decoder->task = tasks_find(decoder->profile->builder->tasks, d->sample.pid,
 					   d->sample.tid, moment);
 	}
-	d->user = whereabouts_in(&decoder->task, false, d->sample.time);
-	d->kernel = whereabouts_in(&decoder->task, true, d->sample.time);
+	d->user = whereabouts_in(decoder->profile, &decoder->task, false, d->sample.time);
+	d->kernel = whereabouts_in(decoder->profile, &decoder->task, true, d->sample.time);
 	// A guest's addresses mean nothing in the host's mappings.
 	if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER ||
 	    mode == PERF_RECORD_MISC_HYPERVISOR)
@@ -128,12 +130,27 @@ static void push_leaf(struct decoding *d)
 				    d->chain.leaf, SITE_EXACT));
 }
 
+static void fold_runtime(struct decoding *d)
+{
+	size_t count = d->decoder->batch.sites.count;
+
+	// A reader may ask for what is folded.
+	if (d->options->name_everything) {
+		push_leaf(d);
+		push_user_callers(d);
+		d->decoder->batch.sites.count = count;
+	}
+	chain_fold_interpreter(&d->chain, d->user.space, &d->decoder->folded);
+}
+
 // The kernel's frames are kept even in a flat profile, because they tell the context.
 static void push_stack(struct decoding *d)
 {
 	const struct profile_options *options = d->options;
 	struct batch *batch = &d->decoder->batch;
 
+	if (G_UNLIKELY(d->sample.marks & MARK_RUNTIME_FRAMES) && !options->interpreter_frames)
+		fold_runtime(d);
 	push_leaf(d);
 	if (options->branch_history)
 		push_branch_ends(d);
@@ -260,7 +277,8 @@ static void locate_waker(struct decoding *d, uint64_t moment)
 	uint64_t woken = moment - MIN(moment, wait->ended_ago_ns);
 	struct task_state waker = tasks_find(d->decoder->profile->builder->tasks, wait->waker_pid,
 					     wait->waker_tid, woken);
-	struct whereabouts where = whereabouts_in(&waker, false, d->sample.time);
+	struct whereabouts where =
+		whereabouts_in(d->decoder->profile, &waker, false, d->sample.time);
 
 	d->pending.origin.detail.site =
 		locate(&d->decoder->locator, &where, wait->waker_address, SITE_EXACT);

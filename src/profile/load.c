@@ -154,7 +154,7 @@ uint32_t profile_frame_at(const struct profile *profile, const struct task_state
 			  uint64_t time, uint64_t address)
 {
 	struct whereabouts where = whereabouts_in(
-		task, is_kernel_address(&profile->recording->architecture, address), time);
+		profile, task, is_kernel_address(&profile->recording->architecture, address), time);
 	struct site_key key = site_key_at(&where, address, SITE_EXACT);
 	uint32_t site = set_find(&profile->stacks->sites, &key);
 

@@ -2,6 +2,7 @@
 
 #include "binary/binary.h"
 #include "binary/code.h"
+#include "binary/runtime_frames.h"
 #include "unwind/unwind.h"
 
 // A program's code, constants, relocated data, data and zeroed data follow each other.
@@ -43,6 +44,10 @@ struct site_key site_key_at(const struct whereabouts *where, uint64_t address, e
 
 	if (is_return && address == UNWIND_GAP)
 		return (struct site_key){ .kind = SITE_TRUNCATED };
+	if (!where->in_kernel && is_runtime_address(address)) {
+		key.binary = binaries_of_runtime(where->binaries, address);
+		return key;
+	}
 	if (!mapping)
 		return key;
 	struct binary *announced = binary_announced_instead(mapping->binary, mapping->pid,

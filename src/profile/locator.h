@@ -23,6 +23,7 @@ struct whereabouts {
 	const struct space *space;
 	bool in_kernel;
 	uint64_t time;
+	struct binaries *binaries;
 };
 
 struct site_key site_key_at(const struct whereabouts *where, uint64_t address, enum site_kind kind);

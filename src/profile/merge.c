@@ -43,6 +43,9 @@ static void count_sample(struct profile *profile, const struct pending *pending)
 	quality->truncated_stacks += !!(marks & MARK_STACK_CUT);
 	for (enum cut_cause cause = 0; marks & MARK_STACK_CUT && cause < CUT_CAUSE_COUNT; cause++)
 		quality->cut_by[cause] += !!(marks & MARK_CUT_BY_COPY << cause);
+	quality->unwound_in_kernel += !!(marks & MARK_UNWOUND_IN_KERNEL);
+	quality->with_runtime_frames += !!(marks & MARK_RUNTIME_FRAMES);
+	quality->runtime_frames_missed += !!(marks & MARK_RUNTIME_MISSED);
 	quality->reconciled += !!(marks & MARK_CHAIN_RECONCILED);
 }
 

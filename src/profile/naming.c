@@ -152,7 +152,10 @@ static struct profile_function function_of(struct namer *namer, const struct sit
 
 		function.plain_name = intern_clean(namer, name->function);
 		function.linker_name = intern_linker_name(namer, name->linker_name);
-		function.start = kind == BINARY_JIT || kind == BINARY_VDSO ? 0 : name->start;
+		function.start =
+			kind == BINARY_JIT || kind == BINARY_VDSO || kind == BINARY_RUNTIME ?
+				0 :
+				name->start;
 		function.naming = name->named ? NAMED : NAMED_BY_RANGE;
 	} else {
 		g_snprintf(address, sizeof(address), "0x%016" PRIx64, key->offset);

@@ -38,6 +38,7 @@ struct profile_options {
 	bool branch_history; // A stack is the latest branches, and then the callers.
 	bool by_cycles;	     // Branches and blocks weigh their cycles instead of 1.
 	bool fix_ip;
+	bool interpreter_frames; // The native code that runs Python or Java is not folded away.
 	bool splits_core_types;	 // The parts of one event on a hybrid CPU stay events of their own.
 	bool wall;		 // Waits join the clock's event, as "wall-time".
 	bool keeps_own_softirqs; // Those that a task runs on its own way are its kernel time.

@@ -22,7 +22,8 @@ struct event_quality {
 	uint64_t exact_ip, fixed_ip;
 	uint64_t truncated_stacks, shortened_stacks, reconciled;
 	uint64_t cut_by[CUT_CAUSE_COUNT]; // The truncated stacks whose cause is known.
-	uint64_t unselected;		  // Left out by the selection or by `where`.
+	uint64_t unwound_in_kernel, with_runtime_frames, runtime_frames_missed;
+	uint64_t unselected;	      // Left out by the selection or by `where`.
 	uint64_t without_weight;      // Their weight field holds no amount, so they weigh nothing.
 	uint64_t removed_by_recorder; // By its context and idle filters.
 };

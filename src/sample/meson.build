@@ -1,1 +1,2 @@
-sources += files('chain.c', 'classifier.c', 'context.c', 'markers.c', 'trace_context.c', 'wait.c')
+sources += files('chain.c',
+  'fold.c', 'classifier.c', 'context.c', 'markers.c', 'trace_context.c', 'wait.c')

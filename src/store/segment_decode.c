@@ -95,8 +95,7 @@ static void take_intervals(struct decoder *decoder)
 {
 	uint64_t time = 0;
 
-	FOR_EACH_ITEM(decoder)
-	{
+	FOR_EACH_ITEM(decoder) {
 		struct aggregate_interval interval = { { decoder->source, time += take(decoder) } };
 
 		interval.start = time - take(decoder);
@@ -123,8 +122,7 @@ static void take_measures(struct decoder *decoder)
 {
 	uint64_t interval = 0;
 
-	FOR_EACH_ITEM(decoder)
-	{
+	FOR_EACH_ITEM(decoder) {
 		struct aggregate_measure_key key = { { kept_source(decoder) } };
 		double value = 0;
 
@@ -145,22 +143,19 @@ static void take_names(struct decoder *decoder)
 {
 	struct aggregate *aggregate = decoder->aggregate;
 
-	FOR_EACH_ITEM(decoder)
-	{
+	FOR_EACH_ITEM(decoder) {
 		struct aggregate_event event = { 0 };
 
 		take_item(decoder, event_columns, &event);
 		aggregate_add_event(aggregate, &event);
 	}
-	FOR_EACH_ITEM(decoder)
-	{
+	FOR_EACH_ITEM(decoder) {
 		struct aggregate_frame frame = { 0 };
 
 		take_item(decoder, frame_columns, &frame);
 		vec_push(&decoder->frames, set_intern(&aggregate->frames, &frame));
 	}
-	FOR_EACH_ITEM(decoder)
-	{
+	FOR_EACH_ITEM(decoder) {
 		struct aggregate_origin origin = { .labels.source = kept_source(decoder) };
 
 		take_item(decoder, origin_columns, &origin);

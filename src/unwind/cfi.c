@@ -8,6 +8,7 @@ struct compiler {
 	const struct abi *abi;
 	struct rule_store *store;
 	Dwarf_Frame *row;
+	Dwarf_Addr end; // Of that row.
 };
 
 static bool fits_operand(Dwarf_Word number)
@@ -165,6 +166,7 @@ static bool compile_from(struct compiler *c, Dwarf_CFI *table, uint64_t address,
 		return false;
 	bool compiled = compile_row(c, ret);
 
+	dwarf_frame_info(c->row, NULL, &c->end, NULL);
 	free(c->row);
 	return compiled;
 }
@@ -187,6 +189,25 @@ struct rule cfi_rule(const struct abi *abi, struct binary *binary, uint64_t offs
 						   address, &rule));
 
 	binary_unlock_cfi(binary);
+	return found ? rule : (struct rule){ .kind = RULE_UNKNOWN };
+}
+
+struct rule cfi_row(const struct abi *abi, struct binary *binary, uint64_t offset,
+		    struct rule_store *store, uint64_t *ret_end)
+{
+	struct compiler compiler = { abi, store };
+	struct rule rule;
+	uint64_t address = 0;
+
+	binary_lock_cfi(binary);
+	bool found = binary_address_of(binary, offset, &address) &&
+		     compile_from(&compiler,
+				  binary_cfi(binary, CFI_EH_FRAME) ?:
+					  binary_cfi(binary, CFI_DEBUG_FRAME),
+				  address, &rule);
+
+	binary_unlock_cfi(binary);
+	*ret_end = offset + (compiler.end > address ? compiler.end - address : 1);
 	return found ? rule : (struct rule){ .kind = RULE_UNKNOWN };
 }
 

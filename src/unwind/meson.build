@@ -7,6 +7,7 @@ sources += files(
   'expression.c',
   'frame.c',
   'idioms.c',
+  'kernel_tables.c',
   'landmarks.c',
   'rule_book.c',
   'unwind.c',

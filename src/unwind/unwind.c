@@ -78,19 +78,53 @@ static uint16_t walk_from_consistent_registers(struct walk *walk)
 		frame_set(&of_interrupt.frame, walk->abi->pc, walk->kernel_walk[0]);
 		if (walk_stack(&of_interrupt) == MARK_STACK_WHOLE) {
 			walk->count = of_interrupt.count;
+			walk->has_runtime_frames = of_interrupt.has_runtime_frames;
 			return MARK_STACK_WHOLE;
 		}
 	}
 	return walk_stack(walk);
 }
 
+uint64_t unwind_stack_pointer(const struct perf_sample *sample)
+{
+	struct architecture here = architecture_of_host();
+	const struct abi *abi = abi_of(&here, sample->user_regs.abi);
+	uint64_t sp = 0;
+
+	return abi && sample_register(&sample->user_regs, abi->sample_bit[abi->sp], &sp) ? sp : 0;
+}
+
+uint64_t unwind_check_walked(struct unwinder *unwinder, const struct space *space,
+			     struct perf_sample *sample)
+{
+	struct walk walk = { .abi = abi_of(&unwinder->architecture, PERF_SAMPLE_REGS_ABI_64),
+			     .space = space };
+	size_t first = sample_first_user_entry(sample);
+	walk.book = book_of(unwinder, walk.abi);
+	if (first == sample->chain_count ||
+	    walk_check(&walk, sample->chain + first, sample->chain_count - first))
+		return 0;
+	sample->chain_count = first + walk.count;
+	sample->marks =
+		(sample->marks & ~MARK_STACK_WHOLE) | MARK_STACK_CUT | MARK_CUT_WITHOUT_RULE;
+	return sample->chain[sample->chain_count - 1] - (walk.count > 1);
+}
+
 void unwind_sample(struct unwinder *unwinder, const struct space *space, struct perf_sample *sample)
 {
+	unwind_sample_through(unwinder, space, sample, NULL);
+}
+
+void unwind_sample_through(struct unwinder *unwinder, const struct space *space,
+			   struct perf_sample *sample, const struct generated_code *generated)
+{
 	struct walk walk = { .abi = abi_of(&unwinder->architecture, sample->user_regs.abi),
-			     .space = space };
+			     .space = space,
+			     .generated = generated };
 	size_t kept = 0;
 
-	if (sample->user_regs.abi == PERF_SAMPLE_REGS_ABI_NONE)
+	if (sample->user_regs.abi == PERF_SAMPLE_REGS_ABI_NONE ||
+	    sample->marks & MARK_UNWOUND_IN_KERNEL)
 		return;
 	if (!start_walk(&walk, sample)) {
 		sample->marks |= MARK_STACK_CUT;
@@ -118,5 +152,6 @@ void unwind_sample(struct unwinder *unwinder, const struct space *space, struct 
 	walk.frames = chain + kept + 1;
 	walk.book = book_of(unwinder, walk.abi);
 	sample->marks |= walk_from_consistent_registers(&walk);
+	sample->marks |= walk.has_runtime_frames ? MARK_RUNTIME_FRAMES : 0;
 	sample->chain_count += 1 + walk.count;
 }

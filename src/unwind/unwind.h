@@ -4,8 +4,8 @@
 
 #include "perfdata/architecture.h"
 #include "perfdata/sample.h"
-
-struct space;
+#include "tasks/space.h"
+#include "unwind/frame.h"
 struct unwinder;
 
 enum {
@@ -36,3 +36,31 @@ void unwinder_destroy(struct unwinder *unwinder); // Accepts NULL.
 // kernel thread's, is left alone. Apply the skid policy first.
 void unwind_sample(struct unwinder *unwinder, const struct space *space,
 		   struct perf_sample *sample);
+
+// One frame of generated code, for a runtime that knows its layout.
+struct generated_step {
+	const struct space *space;
+	const struct stack_copy *stack;
+	const struct frame *frame;
+	uint64_t *names; // It writes the frame's runtime addresses here, innermost first.
+	size_t room;	 // At least one.
+	struct frame caller;
+	bool has_caller, outruns_copy;
+};
+
+struct generated_code {
+	// Returns how many names it wrote; 0 if the code is not its own.
+	size_t (*step)(void *context, struct generated_step *step);
+	void *context;
+};
+
+void unwind_sample_through(struct unwinder *unwinder, const struct space *space,
+			   struct perf_sample *sample, const struct generated_code *generated);
+
+// Of a sample that was taken on this machine; 0 if it has no user registers.
+uint64_t unwind_stack_pointer(const struct perf_sample *sample);
+
+// Checks each step of a chain that the kernel has walked, as if it were our own. Where one fails,
+// the stack is cut, and the address that the step began at is returned; otherwise 0.
+uint64_t unwind_check_walked(struct unwinder *unwinder, const struct space *space,
+			     struct perf_sample *sample);

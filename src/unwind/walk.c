@@ -338,9 +338,36 @@ static enum outcome step_after_bad_rule(struct walk *walk, struct caller *named)
 	return AT_ROOT;
 }
 
+// False if no runtime knows the frame.
+static bool step_by_runtime(struct walk *walk, enum outcome *ret)
+{
+	const struct mapping *mapping =
+		space_find(walk->space, walk->frame.registers[walk->abi->pc]);
+	struct generated_step step = { walk->space, &walk->stack, &walk->frame,
+				       walk->frames + walk->count,
+				       UNWIND_MOST_FRAMES - walk->count - 1 };
+	size_t count = mapping && mapping->is_jit ?
+			       walk->generated->step(walk->generated->context, &step) :
+			       0;
+	struct caller caller = { step.caller };
+
+	if (!count)
+		return false;
+	walk->count += count;
+	walk->has_runtime_frames = true;
+	*ret = step.has_caller && check(walk, &caller) ? move_to(walk, &caller, false) : STUCK;
+	if (*ret == STUCK)
+		walk->cause = step.outruns_copy ? MARK_CUT_BY_COPY : MARK_CUT_IN_GENERATED_CODE;
+	return true;
+}
+
 static enum outcome step_outward(struct walk *walk)
 {
 	struct caller caller;
+	enum outcome outcome;
+
+	if (G_UNLIKELY(walk->generated) && step_by_runtime(walk, &outcome))
+		return outcome;
 
 	if (walk->rule.kind == RULE_UNKNOWN)
 		return step_without_rule(walk, true);
@@ -376,4 +403,18 @@ uint16_t walk_stack(struct walk *walk)
 	    (outcome == AT_ROOT || landmark_ends_stack(walk->space, walk->frames, walk->count)))
 		return MARK_STACK_WHOLE;
 	return MARK_STACK_CUT | walk->cause;
+}
+
+bool walk_check(struct walk *walk, const uint64_t *frames, size_t count)
+{
+	const struct rule *rule = rule_book_find(walk->book, walk->space, *frames, true);
+
+	for (walk->count = 1; rule && rule->kind == RULE_CALL && walk->count < count;
+	     walk->count++) {
+		walk->rule.function = rule->function;
+		rule = rule_book_find(walk->book, walk->space, frames[walk->count], false);
+		if (!rule || reach_of(walk, rule) == REACH_NEVER)
+			return false;
+	}
+	return rule && rule->kind == RULE_ROOT && walk->count == count;
 }

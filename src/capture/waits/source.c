@@ -19,6 +19,7 @@ struct wait_source {
 	struct wait_timer *timer; // Or else the poller is used.
 	struct poller *poller;
 	bool is_on, has_warned;
+	uint64_t reported_at; // The open waits, on the monotonic clock.
 
 	pthread_mutex_t lock;
 	GQueue ready; // struct queued_record, oldest first.
@@ -125,6 +126,9 @@ static void deliver_open_wait(struct wait_source *source, const struct open_wait
 {
 	struct blocked_thread blocked = { 0 };
 
+	if (source->capture->helpers.runtimes)
+		runtimes_note_waiting(source->capture->helpers.runtimes, (int32_t)wait->pid,
+				      source->reported_at);
 	if (!wait->has_registers)
 		proc_blocked_thread((pid_t)wait->tid, false, &blocked);
 	const struct snapshot snapshot = {
@@ -148,6 +152,8 @@ struct error *wait_source_report_open(struct wait_source *source, uint64_t short
 {
 	g_autoptr(GByteArray) waits = g_byte_array_new();
 	uint64_t now = sample_clock_now(&source->capture->clock);
+
+	source->reported_at = clock_ns(CLOCK_MONOTONIC);
 	struct error *err =
 		source->timer && source->is_on ?
 			wait_timer_pass(source->timer, PASS_REPORT, shortest_ns, waits) :
@@ -203,4 +209,9 @@ void wait_source_attend(struct wait_source *source)
 			source->capture,
 			"over 32,768 threads were alive at once, and the waits of the rest are missing");
 	}
+}
+
+const struct programs *wait_source_programs(const struct wait_source *source)
+{
+	return source->timer ? wait_timer_programs(source->timer) : NULL;
 }

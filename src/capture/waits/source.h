@@ -6,6 +6,7 @@
 #include "capture/queue.h"
 
 struct capture;
+struct programs;
 struct wait_source;
 
 // The capture's events must be open. Close `ret` whatever the result.
@@ -21,3 +22,5 @@ void wait_source_attend(struct wait_source *source);
 
 // The oldest report up to that time. The caller frees its record.
 bool wait_source_next(struct wait_source *source, uint64_t until, struct queued_record *ret);
+// The BPF programs that time the waits, or NULL.
+const struct programs *wait_source_programs(const struct wait_source *source);

@@ -98,6 +98,8 @@ static struct error *already_so(void *unused, const char *nothing)
 	return NULL;
 }
 
+static const char *const unwind_places[] = { "auto", "kernel", "user", "both", NULL };
+
 const struct flag record_target_flags[] = {
 	{ "pid", 'p', FLAG_CALL, SETTING(pids), "PID,...", "running processes",
 	  .parse = flags_append },
@@ -155,6 +157,10 @@ const struct flag record_field_flags[] = {
 	{ "no-call-graph", 0, FLAG_CALL, REQUEST(call_graph), .parse = choose_stacks },
 	{ "raw-stacks", 0, FLAG_BOOL, OPTION(raw_stacks), NULL,
 	  "store the stack's bytes, secrets and all, to unwind later" },
+	{ "unwind", 0, FLAG_CHOICE, OPTION(unwind_place), "WHERE",
+	  "auto, kernel or user; both compares the two", .choices = unwind_places },
+	{ "no-runtime-frames", 0, FLAG_BOOL, OPTION(no_runtime_frames), NULL,
+	  "leave Python, Java and Node as native code" },
 	{ "kernel-callchains", 0, FLAG_BOOL, REQUEST(kernel_callchains), NULL,
 	  "only the kernel's part of each stack" },
 	{ "user-callchains", 0, FLAG_BOOL, REQUEST(user_callchains), NULL, "only the user's part" },

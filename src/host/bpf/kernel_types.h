@@ -40,6 +40,11 @@ struct css_set {
 	struct cgroup_subsys_state *subsys[1];
 };
 
+struct mm_struct {
+	unsigned long start_code, end_code, start_stack;
+};
+
+#define PF_VCPU 1
 #define PF_EXITING 4
 #define PF_KTHREAD 0x200000
 
@@ -51,6 +56,26 @@ struct task_struct {
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
 	struct css_set *cgroups;
+	struct mm_struct *mm;
+};
+
+// Where each architecture keeps the pointer to a thread's own storage.
+struct thread_struct___x86 {
+	unsigned long fsbase;
+};
+
+struct task_struct___x86 {
+	struct thread_struct___x86 thread;
+};
+
+struct thread_struct___arm64 {
+	struct {
+		unsigned long tp_value;
+	} uw;
+};
+
+struct task_struct___arm64 {
+	struct thread_struct___arm64 thread;
 };
 
 struct task_struct___before_5_14 {

@@ -22,16 +22,32 @@ static const _Alignas(8) uint8_t waits_bytes[] = {
 #include "host/bpf/waits.bpf.h"
 };
 
+static const _Alignas(8) uint8_t hook_bytes[] = {
+#include "host/bpf/hook.bpf.h"
+};
+
+static const _Alignas(8) uint8_t python_bytes[] = {
+#include "host/bpf/python.bpf.h"
+};
+
+static const _Alignas(8) uint8_t walk_bytes[] = {
+#include "host/bpf/walk.bpf.h"
+};
+
 static const struct {
 	const uint8_t *bytes;
 	size_t size;
 } objects[] = {
 	[PROGRAMS_OF_LEDGER] = { ledger_bytes, sizeof(ledger_bytes) },
 	[PROGRAMS_OF_WAITS] = { waits_bytes, sizeof(waits_bytes) },
+	[PROGRAMS_OF_HOOK] = { hook_bytes, sizeof(hook_bytes) },
+	[PROGRAMS_OF_PYTHON] = { python_bytes, sizeof(python_bytes) },
+	[PROGRAMS_OF_WALK] = { walk_bytes, sizeof(walk_bytes) },
 };
 
 struct programs {
 	struct bpf_object *object;
+	struct ring_buffer *ring;
 	VEC(int) tracepoints;
 	VEC(struct bpf_link *) links;
 	VEC(struct mapped_array {
@@ -72,6 +88,27 @@ static struct bpf_program *program_named(const struct programs *programs, const 
 	return bpf_object__find_program_by_name(programs->object, name);
 }
 
+static int adapt(const struct programs *programs, const struct programs_request *request)
+{
+	int status = 0;
+
+	for (const struct map_size *size = request->map_sizes; size && size->map; size++)
+		bpf_map__set_max_entries(map_named(programs, size->map), size->entries);
+	for (const char *const *name = request->left_out; name && *name; name++)
+		bpf_program__set_autoload(program_named(programs, *name), false);
+	for (struct bpf_map *map = NULL; request->shares_maps_of && !status &&
+					 (map = bpf_object__next_map(programs->object, map));) {
+		const struct bpf_map *other =
+			map_named(request->shares_maps_of, bpf_map__name(map));
+
+		if (other && !bpf_map__is_internal(map))
+			status = bpf_map__reuse_fd(map, bpf_map__fd(other));
+	}
+	return status ?:
+			bpf_map__set_initial_value(map_named(programs, ".rodata"), request->settings,
+						   request->settings_size);
+}
+
 struct error *programs_load(const struct programs_request *request, struct programs **ret)
 {
 	AUTO(programs_closep) struct programs *programs = g_new0(struct programs, 1);
@@ -86,11 +123,7 @@ struct error *programs_load(const struct programs_request *request, struct progr
 		bpf_object__open_mem(objects[request->set].bytes, objects[request->set].size, NULL);
 	if (!programs->object)
 		return error_os(errno, "open the BPF programs");
-	for (const struct map_size *size = request->map_sizes; size->map; size++)
-		bpf_map__set_max_entries(map_named(programs, size->map), size->entries);
-	int status =
-		bpf_map__set_initial_value(map_named(programs, ".rodata"), request->settings, request->settings_size) ?:
-			bpf_object__load(programs->object);
+	int status = adapt(programs, request) ?: bpf_object__load(programs->object);
 
 	if (status)
 		return programs_explain(error_os(-status, "load the BPF programs"));
@@ -108,6 +141,7 @@ void programs_close(struct programs *programs)
 		bpf_link__destroy(*link);
 	vec_for_each(array, &programs->arrays)
 		munmap(array->start, array->size);
+	ring_buffer__free(programs->ring);
 	vec_free(&programs->tracepoints);
 	vec_free(&programs->links);
 	vec_free(&programs->arrays);
@@ -199,6 +233,50 @@ int programs_map_set(const struct programs *programs, const char *map, const voi
 		     const void *value)
 {
 	return bpf_map_update_elem(bpf_map__fd(map_named(programs, map)), key, value, 0);
+}
+
+void programs_map_delete(const struct programs *programs, const char *map, const void *key)
+{
+	bpf_map_delete_elem(bpf_map__fd(map_named(programs, map)), key);
+}
+
+int programs_descriptor(const struct programs *programs, const char *program)
+{
+	return bpf_program__fd(program_named(programs, program));
+}
+
+int programs_chain(const struct programs *to, const char *map, uint32_t slot,
+		   const struct programs *from, const char *program)
+{
+	return programs_map_set(to, map, &slot, &(int){ programs_descriptor(from, program) });
+}
+
+bool programs_open_reports(struct programs *programs,
+			   int (*take)(void *context, void *data, size_t size), void *context)
+{
+	programs->ring =
+		ring_buffer__new(bpf_map__fd(map_named(programs, "reports")), take, context, NULL);
+	return programs->ring;
+}
+
+void programs_consume(struct programs *programs)
+{
+	ring_buffer__consume(programs->ring);
+}
+
+bool programs_trace_kernel(void)
+{
+	for (uint32_t id = 0; !bpf_prog_get_next_id(id, &id);) {
+		AUTO(closep) int fd = bpf_prog_get_fd_by_id(id);
+		struct bpf_prog_info info = { 0 };
+
+		// Ours for waits is loaded on every kernel, and brief where it runs.
+		if (fd >= 0 && !bpf_obj_get_info_by_fd(fd, &info, &(uint32_t){ sizeof(info) }) &&
+		    (info.type == BPF_PROG_TYPE_KPROBE || info.type == BPF_PROG_TYPE_TRACEPOINT) &&
+		    !g_str_has_prefix(info.name, "on_switch_"))
+			return true;
+	}
+	return false;
 }
 
 void programs_map_clear(const struct programs *programs, const char *map)

@@ -7,6 +7,9 @@
 enum program_set {
 	PROGRAMS_OF_LEDGER,
 	PROGRAMS_OF_WAITS,
+	PROGRAMS_OF_HOOK,
+	PROGRAMS_OF_PYTHON,
+	PROGRAMS_OF_WALK,
 };
 
 struct map_size {
@@ -19,7 +22,10 @@ struct programs_request {
 	// The set's one constant, so that the verifier removes the branches that it rules out.
 	const void *settings;
 	size_t settings_size;
-	const struct map_size *map_sizes;
+	const struct map_size *map_sizes; // This and the rest may be NULL.
+	// Where it has a map of that name, it takes the other set's.
+	const struct programs *shares_maps_of;
+	const char *const *left_out; // Programs that are not to be loaded, and NULL.
 };
 
 struct programs;
@@ -47,5 +53,19 @@ int programs_iterate(const struct programs *programs, const char *program, GByte
 void *programs_map_memory(struct programs *programs, const char *map);
 int programs_map_set(const struct programs *programs, const char *map, const void *key,
 		     const void *value);
+void programs_map_delete(const struct programs *programs, const char *map, const void *key);
+// Puts a program into an array of programs, which may be another set's.
+int programs_chain(const struct programs *to, const char *map, uint32_t slot,
+		   const struct programs *from, const char *program);
+int programs_descriptor(const struct programs *programs, const char *program);
+
+// The ring buffer "reports". The second passes what is in it to the function that the first was
+// given.
+bool programs_open_reports(struct programs *programs,
+			   int (*take)(void *context, void *data, size_t size), void *context);
+void programs_consume(struct programs *programs);
+// Whether any process has loaded a program for kprobes or plain tracepoints.
+bool programs_trace_kernel(void);
+
 // For a hash with keys of up to 8 bytes.
 void programs_map_clear(const struct programs *programs, const char *map);

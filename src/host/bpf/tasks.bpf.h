@@ -42,7 +42,7 @@ static __always_inline __u32 tid_in_namespace(struct task_struct *task, __u32 pi
 	return 0;
 }
 
-static __always_inline bool in_cgroup(struct task_struct *task, __u64 cgroup_id)
+static __always_inline struct cgroup_subsys_state *perf_cgroup_of(struct task_struct *task)
 {
 	int controller = bpf_core_enum_value(enum cgroup_subsys_id, perf_event_cgrp_id);
 	struct css_set *set = BPF_CORE_READ(task, cgroups);
@@ -50,6 +50,13 @@ static __always_inline bool in_cgroup(struct task_struct *task, __u64 cgroup_id)
 	char *states = (char *)set + bpf_core_field_offset(set->subsys);
 
 	bpf_probe_read_kernel(&state, sizeof(state), states + controller * sizeof(state));
+	return state;
+}
+
+static __always_inline bool in_cgroup(struct task_struct *task, __u64 cgroup_id)
+{
+	struct cgroup_subsys_state *state = perf_cgroup_of(task);
+
 	for (int depth = 0; depth < MAX_CGROUP_DEPTH && state; depth++) {
 		if (BPF_CORE_READ(state, cgroup, kn, id) == cgroup_id)
 			return true;

@@ -48,6 +48,14 @@ struct {
 	__uint(key_size, sizeof(__u32));
 	__uint(value_size, sizeof(int));
 } outputs SEC(".maps");
+
+// What reads an interpreter's frames after a report, for each type of program that makes one.
+struct {
+	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(__u32));
+} after_tracepoint SEC(".maps"), after_kprobe SEC(".maps");
 // NOLINTEND(cppcoreguidelines-avoid-non-const-global-variables)
 
 static __always_inline struct thread *follow(__u64 task, enum state state, bool awaits_exec)
@@ -132,10 +140,11 @@ int on_waking(struct bpf_raw_tracepoint_args *context)
 
 	bpf_get_current_comm(report.comm, sizeof(report.comm));
 	thread->has_waker = send(context, &report);
+	bpf_tail_call(context, &after_tracepoint, 0);
 	return 0;
 }
 
-static __always_inline int arrive(void *context)
+static __always_inline int arrive(void *context, void *next)
 {
 	__u64 task = bpf_get_current_task();
 	struct thread *thread = bpf_map_lookup_elem(&threads, &task);
@@ -157,22 +166,22 @@ static __always_inline int arrive(void *context)
 	thread->state = RUNNING;
 	thread->blocked_ns = 0;
 	thread->was_woken = thread->has_waker = false;
-	if (report.blocked_ns | report.runnable_ns)
-		send(context, &report);
+	if (report.blocked_ns | report.runnable_ns && send(context, &report))
+		bpf_tail_call(context, next, 0);
 	return 0;
 }
 
 SEC("raw_tp")
 int on_arrival(void *context)
 {
-	return arrive(context);
+	return arrive(context, &after_tracepoint);
 }
 
 // Before Linux 6.15 no tracepoint follows a switch.
 SEC("kprobe")
 int on_switch_finished(void *context)
 {
-	return arrive(context);
+	return arrive(context, &after_kprobe);
 }
 
 SEC("raw_tp/sched_process_fork")

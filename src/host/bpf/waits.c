@@ -116,3 +116,8 @@ uint64_t wait_timer_tasks_missed(const struct wait_timer *timer)
 {
 	return timer->variables->tasks_missed;
 }
+
+const struct programs *wait_timer_programs(const struct wait_timer *timer)
+{
+	return timer->programs;
+}

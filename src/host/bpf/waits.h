@@ -17,6 +17,7 @@ struct wait_timer_options {
 	uint64_t reports_a_second; // The period grows to keep within this.
 };
 
+struct programs;
 struct wait_timer;
 
 // An error names the privilege or the kernel feature that is missing.
@@ -30,3 +31,4 @@ struct error *wait_timer_pass(struct wait_timer *timer, enum waits_pass pass, ui
 // Call it a few times a second.
 void wait_timer_adjust_period(struct wait_timer *timer);
 uint64_t wait_timer_tasks_missed(const struct wait_timer *timer);
+const struct programs *wait_timer_programs(const struct wait_timer *timer);

@@ -228,3 +228,21 @@ char *proc_command_line(pid_t pid)
 		text[i] = text[i] ?: ' ';
 	return g_strchomp(text);
 }
+
+bool proc_image(pid_t pid, struct proc_image *ret)
+{
+	enum {
+		START_CODE = 26 - 3
+	}; // The fields after the name count from 3.
+	g_autofree char *path = g_strdup_printf("/proc/%d/stat", pid), *text = NULL;
+	const char *name_end =
+		g_file_get_contents(path, &text, NULL, NULL) ? strrchr(text, ')') : NULL;
+	g_auto(GStrv) fields = g_strsplit(name_end && name_end[1] ? name_end + 2 : "", " ", -1);
+
+	if (g_strv_length(fields) < START_CODE + 3)
+		return false;
+	*ret = (struct proc_image){ g_ascii_strtoull(fields[START_CODE], NULL, 10),
+				    g_ascii_strtoull(fields[START_CODE + 1], NULL, 10),
+				    g_ascii_strtoull(fields[START_CODE + 2], NULL, 10) };
+	return ret->start_code > 1 && ret->start_stack;
+}

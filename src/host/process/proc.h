@@ -29,6 +29,13 @@ bool proc_task(pid_t tid, struct proc_task *ret);
 // With spaces between its words, as ps shows it; empty if there is none. For g_free().
 char *proc_command_line(pid_t pid);
 
+struct proc_image {
+	uint64_t start_code, end_code, start_stack;
+};
+
+// False if it is gone, is still in its exec, or is not this user's to trace.
+bool proc_image(pid_t pid, struct proc_image *ret);
+
 struct cpu_time {
 	uint64_t user_ns, system_ns;
 };

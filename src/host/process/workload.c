@@ -38,7 +38,7 @@ static _Noreturn void exec_when_told(const struct workload_options *options, int
 		dup2(STDERR_FILENO, STDOUT_FILENO);
 	if (options->signal_mask)
 		sigprocmask(SIG_SETMASK, options->signal_mask, NULL);
-	execvp(options->argv[0], options->argv);
+	execvpe(options->argv[0], options->argv, options->environment ?: environ);
 
 	int cause = errno;
 	send(channel, &cause, sizeof(cause), MSG_NOSIGNAL);

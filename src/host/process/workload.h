@@ -23,6 +23,7 @@ struct workload_options {
 	bool stdout_to_stderr;	     // For when our standard output carries data.
 	// If not 0, it takes both of the command's outputs, and the command reads /dev/null.
 	int output_fd;
+	char *const *environment; // NULL keeps the caller's.
 };
 
 struct workload_result {

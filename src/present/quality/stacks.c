@@ -53,8 +53,10 @@ static void find_cut_stacks(struct findings *findings)
 {
 	const char *causes[CUT_CAUSE_COUNT] = {
 		[CUT_BY_COPY] = why_copy_ended(findings),
-		[CUT_IN_GENERATED_CODE] = "in generated code that keeps no frame pointer; a JVM "
-					  "does with -XX:+PreserveFramePointer",
+		[CUT_IN_GENERATED_CODE] =
+			QUALITY_SUM(findings, with_runtime_frames) ?
+				"in generated code that was between two frames, or gone before it was read" :
+				"in generated code that keeps no frame pointer; a JVM does with -XX:+PreserveFramePointer",
 		[CUT_WITHOUT_BINARY] = findings->notes->settings.flags & NOTE_UNWOUND ?
 					       "in code that could not be read" :
 					       "in code that is not on this machine; give --symfs",
@@ -83,6 +85,10 @@ static void find_stacks(struct findings *findings)
 {
 	if (!(findings->notes->settings.flags & NOTE_CHAINS_FOR_CONTEXT))
 		find_cut_stacks(findings);
+	findings_add_share(
+		findings, FINDING_DOUBT, QUALITY_SUM(findings, runtime_frames_missed),
+		findings->samples, "lack their Python frames",
+		"as when the interpreter has only just started, or could not be read in time");
 	findings_add_share(findings, FINDING_DOUBT, QUALITY_SUM(findings, shortened_stacks),
 			   findings->taken, "of stacks shortened",
 			   "the recorder fell behind; lower -F");

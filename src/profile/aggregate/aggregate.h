@@ -7,6 +7,9 @@
 
 #define AGGREGATE_ROOT UINT32_MAX
 
+// Clean text has this in the place of CODE_NAME_ORIGIN_MARK.
+#define AGGREGATE_ORIGIN_MARK "␟"
+
 enum {
 	AGGREGATE_MOST_EVENTS = 1024,
 };

@@ -22,6 +22,14 @@ static const char *own(const struct adding *adding, const char *text)
 	return aggregate_text(adding->aggregate, text);
 }
 
+static const char *own_linker_name(const struct adding *adding, const char *name)
+{
+	g_autoptr(GString) text = g_string_new(name);
+
+	g_string_replace(text, (char[]){ CODE_NAME_ORIGIN_MARK, 0 }, AGGREGATE_ORIGIN_MARK, 0);
+	return own(adding, text->str);
+}
+
 static struct aggregate_frame describe_frame(const struct adding *adding, uint32_t id)
 {
 	const struct profile_frame *frame = &adding->profile->frames.items[id];
@@ -33,7 +41,7 @@ static struct aggregate_frame describe_frame(const struct adding *adding, uint32
 		function->naming == NAMED_BY_RANGE || function->naming == NAMED_BY_ADDRESS;
 	struct aggregate_frame ret = {
 		.function = own(adding, function->plain_name),
-		.linker_name = own(adding, function->linker_name),
+		.linker_name = own_linker_name(adding, function->linker_name),
 		.binary = own(adding, dso->name),
 		.path = own(adding, dso->path),
 		.build_id = build.size ? own(adding, binary_id_format(&build).hex) : NULL,

@@ -1,4 +1,5 @@
 // Makes a profile of an aggregate, or of one host's part. Its cost follows that part.
+#include "binary/binary.h"
 #include "profile/aggregate/measures.h"
 #include "profile/builder.h"
 #include "profile/unit_name.h"
@@ -30,6 +31,16 @@ struct restoring {
 	VEC(uint32_t) path, stack;
 };
 
+static const char *restore_linker_name(struct profile *profile, const char *name)
+{
+	if (!name || !strstr(name, AGGREGATE_ORIGIN_MARK))
+		return name;
+	g_autoptr(GString) text = g_string_new(name);
+
+	g_string_replace(text, AGGREGATE_ORIGIN_MARK, (char[]){ CODE_NAME_ORIGIN_MARK, 0 }, 1);
+	return g_string_chunk_insert_const(profile->builder->strings, text->str);
+}
+
 static uint32_t intern_function(struct profile *profile, const struct aggregate_frame *frame)
 {
 	struct profile_dso dso;
@@ -41,7 +52,7 @@ static uint32_t intern_function(struct profile *profile, const struct aggregate_
 	uint64_t build = g_str_hash(frame->build_id ?: "");
 	struct profile_function function = {
 		.plain_name = frame->function ?: "[unknown]",
-		.linker_name = frame->linker_name,
+		.linker_name = restore_linker_name(profile, frame->linker_name),
 		.start = build << BUILD_SHIFT | frame->place % (UINT64_C(1) << BUILD_SHIFT),
 		.dso = profile_intern_dso(profile, &dso),
 		.naming = frame->traits >> FRAME_NAMING_SHIFT & 3,

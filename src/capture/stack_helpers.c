@@ -1,0 +1,183 @@
+#include "base/io.h"
+#include "capture/preamble.h"
+#include "capture/state.h"
+
+// The kernel drops, uncounted, a sample that would run a BPF program while one of these is running.
+#define OTHERS_TRACE "BPF programs trace this kernel, and samples that land in them would be lost"
+
+static bool is_unwound(const struct capture_options *options, const struct plan_event *event)
+{
+	return event->unwind && !options->raw_stacks;
+}
+
+static bool is_forced(const struct capture_options *options)
+{
+	return options->unwind_place == UNWIND_IN_KERNEL || options->unwind_place == UNWIND_IN_BOTH;
+}
+
+static const char *why_unhooked(const struct capture_options *options, const struct plan *plan,
+				const struct plan_event *event)
+{
+	return hook_obstacle(plan, event)			      ?:
+		       !is_forced(options) && programs_trace_kernel() ? OTHERS_TRACE :
+									NULL;
+}
+
+static const char *why_copied(const struct capture_options *options, const struct plan *plan,
+			      const struct plan_event *event)
+{
+	if (options->unwind_place == UNWIND_IN_USER_SPACE)
+		return "--unwind user says so";
+	return kernel_walk_obstacle(plan, event) ?: why_unhooked(options, plan, event);
+}
+
+struct error *stack_helpers_plan(const struct capture_options *options, struct plan *plan)
+{
+	const char *obstacle = "that needs -g";
+	bool has_any = false;
+
+	for (struct plan_event *event = plan->events; event < plan->events + plan->ring_event_count;
+	     event++) {
+		if (!is_unwound(options, event))
+			continue;
+		const char *why = why_copied(options, plan, event);
+
+		has_any |= !why;
+		obstacle = event == plan->events && why ? why : obstacle;
+		g_ptr_array_add(
+			event->reasons,
+			why ? g_strdup_printf(
+				      "Stacks are copied, and not unwound in the kernel: %s.",
+				      why) :
+			      g_strdup_printf(
+				      "Stacks are unwound in the kernel%s; what it cannot finish is copied.",
+				      is_forced(options) ?
+					      "" :
+					      " once the run is long enough to pay for that"));
+	}
+	return has_any || !is_forced(options) ?
+		       NULL :
+		       error_advise(error_new("--unwind: the kernel cannot unwind these stacks: %s",
+					      obstacle),
+				    "leave it out");
+}
+
+void stack_helpers_prepare(struct capture *capture)
+{
+	struct stack_helpers *helpers = &capture->helpers;
+	const struct capture_options *options = &capture->options;
+
+	if (options->no_runtime_frames || options->output.no_names)
+		return;
+	helpers->options = (struct runtimes_options){ capture->pool,
+						      .cpu_count = cpu_list_count(&capture->cpus) };
+	for (size_t i = 0; i < capture->plan->ring_event_count; i++)
+		helpers->options.wants_frames |= is_unwound(options, &capture->plan->events[i]);
+	helpers->runtimes = runtimes_create(&helpers->options);
+	if (options->command && capture->plan->scope != SCOPE_THREADS)
+		helpers->environment = runtimes_prepare(helpers->runtimes, options->command);
+}
+
+static struct error *hook_event(struct capture *capture, size_t index, bool may_be_walked)
+{
+	const struct perf_event_attr *attr = &capture->plan->events[index].attr;
+	struct hooked_event event = { (uint8_t)index, may_be_walked, attr->exclude_kernel,
+				      !attr->exclude_callchain_kernel };
+	int stub, status = 0;
+	struct error *err = hooks_add(&capture->helpers.hooks, event, &stub);
+
+	for (size_t i = 0; !err && !status && i < capture->opened->count; i++) {
+		const struct descriptor *descriptor = &capture->opened->descriptors[i];
+
+		if (descriptor->event == index)
+			status = capture->host->control_event(capture->host, descriptor->fd,
+							      PERF_EVENT_IOC_SET_BPF,
+							      (uintptr_t)stub);
+	}
+	return status ? error_os(-status, "attach a BPF program to %s",
+				 capture->plan->events[index].name) :
+			err;
+}
+
+// So that an interpreter's first samples have their frames too.
+static void survey_targets(struct capture *capture)
+{
+	const struct target *target = &capture->target;
+	g_autoptr(GByteArray) records = g_byte_array_new();
+	struct mmap_record mapping;
+
+	for (size_t i = 0; i < target->thread_count; i++) {
+		if (!i || target->threads[i].pid != target->threads[i - 1].pid)
+			preamble_process(records, capture->ring_layout->events,
+					 target->threads[i].pid, false);
+	}
+	FOR_EACH_RECORD(record, records->data, records->len) {
+		if (record->type == PERF_RECORD_MMAP2 && mmap_decode(record, &mapping))
+			hold_mapping(capture->pool, capture->helpers.runtimes, &mapping, 0);
+	}
+}
+
+struct error *stack_helpers_attach(struct capture *capture)
+{
+	struct stack_helpers *helpers = &capture->helpers;
+	const struct capture_options *options = &capture->options;
+	const struct plan *plan = capture->plan;
+
+	for (size_t i = 0; i < plan->ring_event_count; i++) {
+		const struct plan_event *event = &plan->events[i];
+
+		if (!is_unwound(options, event) || event->waits == WAITS_TIMED)
+			continue;
+		bool walks = !why_copied(options, plan, event);
+		bool hooks = walks || (helpers->runtimes && !why_unhooked(options, plan, event));
+		AUTO(error_freep) struct error *err = hooks ? hook_event(capture, i, walks) : NULL;
+
+		if (err && is_forced(options))
+			return error_wrap(TAKE(err), "--unwind");
+		helpers->options.has_unhooked_samples |= !hooks || err;
+		if (walks && !err && !helpers->kernel_walk)
+			helpers->kernel_walk = kernel_walk_create(
+				plan, capture->ring_layout, &helpers->hooks, options->unwind_place);
+	}
+	if (helpers->runtimes) {
+		helpers->options.hooks = helpers->hooks.count ? &helpers->hooks : NULL;
+		helpers->options.waits =
+			capture->waits ? wait_source_programs(capture->waits) : NULL;
+		if (helpers->options.wants_frames)
+			survey_targets(capture);
+		runtimes_start(helpers->runtimes);
+	}
+	return helpers->kernel_walk && is_forced(options) ?
+		       error_wrap(kernel_walk_load(helpers->kernel_walk), "--unwind") :
+		       NULL;
+}
+
+void stack_helpers_attend(struct capture *capture)
+{
+	struct stack_helpers *helpers = &capture->helpers;
+	uint64_t now = capture->clock.id == CLOCK_MONOTONIC ? 0 : sample_clock_now(&capture->clock);
+
+	// If that fails, every stack is still copied.
+	if (helpers->kernel_walk && kernel_walk_is_due(helpers->kernel_walk))
+		error_free(kernel_walk_load(helpers->kernel_walk));
+	if (!helpers->runtimes)
+		return;
+	runtimes_attend(helpers->runtimes, now ? now - clock_ns(CLOCK_MONOTONIC) : 0);
+}
+
+void stack_helpers_tell(struct capture *capture)
+{
+	for (char *line;
+	     capture->helpers.runtimes && (line = runtimes_take_notice(capture->helpers.runtimes));
+	     g_free(line))
+		capture_notice(capture, "%s", line);
+}
+
+void stack_helpers_clear(struct stack_helpers *helpers)
+{
+	runtimes_destroy(helpers->runtimes);
+	kernel_walk_destroy(helpers->kernel_walk);
+	hooks_clear(&helpers->hooks);
+	g_strfreev(helpers->environment);
+	*helpers = (struct stack_helpers){ 0 };
+}

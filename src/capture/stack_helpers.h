@@ -1,0 +1,29 @@
+// What helps the unwinder: the languages' runtimes, and BPF in the way of the samples.
+#pragma once
+
+#include "capture/kernel_walk.h"
+#include "runtime/runtimes.h"
+
+struct capture;
+
+// A zeroed one is empty.
+struct stack_helpers {
+	struct runtimes_options options;
+	struct runtimes *runtimes; // NULL with no_runtime_frames.
+	struct hooks hooks;
+	struct kernel_walk *kernel_walk; // Or NULL.
+	char **environment;		 // For the command, or NULL.
+};
+
+// Says in the plan where each event's stacks will be unwound, and refuses what cannot be.
+struct error *stack_helpers_plan(const struct capture_options *options, struct plan *plan);
+// Before the command is forked.
+void stack_helpers_prepare(struct capture *capture);
+// Once the events are open, and before they are on.
+struct error *stack_helpers_attach(struct capture *capture);
+// Before each batch of records.
+void stack_helpers_attend(struct capture *capture);
+// Passes on what the runtimes have to say.
+void stack_helpers_tell(struct capture *capture);
+// Once no other thread uses them.
+void stack_helpers_clear(struct stack_helpers *helpers);

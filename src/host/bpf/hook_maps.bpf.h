@@ -1,0 +1,39 @@
+// The maps through which the programs that see a sample hand it on.
+#pragma once
+
+#include "hooks.h"
+#include "tasks.bpf.h"
+
+// NOLINTBEGIN(cppcoreguidelines-avoid-non-const-global-variables)
+struct {
+	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
+	__uint(max_entries, HOOK_SLOTS);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(__u32));
+} hooked SEC(".maps");
+
+// Which event is being sampled. The kernel runs one such program at a time on a CPU.
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct hooked_event);
+} hooked_event SEC(".maps");
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+// NOLINTEND(cppcoreguidelines-avoid-non-const-global-variables)
+
+enum {
+	SAMPLE_IS_TAKEN,
+	SAMPLE_GOES_ON,
+};
+
+// 0 for a task without memory of its own.
+static __always_inline __u64 image_token_of(struct task_struct *task)
+{
+	struct mm_struct *mm = BPF_CORE_READ(task, mm);
+
+	return mm ? image_token(BPF_CORE_READ(mm, start_code), BPF_CORE_READ(mm, end_code),
+				BPF_CORE_READ(mm, start_stack)) :
+		    0;
+}

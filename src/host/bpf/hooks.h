@@ -1,0 +1,45 @@
+// A place for BPF programs in the way of the samples. An event hands its program to the tasks that
+// inherit it, so one must be there from the start; but ours take tens of milliseconds to load. So
+// the start gets a stub, and they are plugged in if and when they are needed.
+#pragma once
+
+#include <linux/types.h>
+
+enum hook_slot {
+	HOOK_PYTHON,
+	HOOK_WALK,
+	HOOK_SLOTS,
+};
+
+struct hooked_event {
+	__u8 index, may_be_walked, excludes_kernel, has_kernel_chain;
+};
+
+// The same for a process and those that it forks, until they exec. /proc/PID/stat has all three.
+static inline __u64 image_token(__u64 start_code, __u64 end_code, __u64 start_stack)
+{
+	return start_stack * 0x9e3779b97f4a7c15 ^ start_code * 0xc2b2ae3d27d4eb4f ^ end_code;
+}
+
+#ifndef __bpf__
+#include "host/bpf/programs.h"
+
+enum {
+	HOOKS_MOST_EVENTS = 8
+};
+
+// A zeroed one is empty.
+struct hooks {
+	struct programs *stubs[HOOKS_MOST_EVENTS]; // They share the maps of the first.
+	size_t count;
+};
+
+// Gives the descriptor of a new stub, for PERF_EVENT_IOC_SET_BPF.
+struct error *hooks_add(struct hooks *hooks, struct hooked_event event, int *ret);
+struct error *hooks_plug_in(const struct hooks *hooks, enum hook_slot slot,
+			    const struct programs *programs, const char *program);
+void hooks_clear(struct hooks *hooks);
+
+// The size of a ring buffer that gives each CPU this many bytes.
+uint32_t hooks_ring_size(size_t cpu_count, size_t bytes_for_each);
+#endif

@@ -1,0 +1,165 @@
+// Reads the Python frames of a thread that is being sampled, or whose wait is being reported.
+#include "hook_maps.bpf.h"
+#include "python_walk.h"
+
+enum {
+	NESTING = 3, // A wait's report, an interrupt's within that, and a sample within both.
+	KNOWN_CODES = 1 << 16,
+	// A pthread_t is the thread pointer, or on arm64 a little below it.
+	MOST_BELOW_THREAD_POINTER = 4096,
+};
+
+const volatile struct python_settings settings;
+
+// NOLINTBEGIN(cppcoreguidelines-avoid-non-const-global-variables)
+__u64 epoch; // User space raises it when it forgets the code that it has been told of.
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, PYTHON_MOST_PROCESSES);
+	__type(key, __u64);
+	__type(value, struct python_process);
+} images SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, NESTING);
+	__type(key, __u32);
+	__type(value, struct python_walk);
+} walks SEC(".maps");
+
+// An array, since the locks of an LRU hash are not safe in an NMI.
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, KNOWN_CODES);
+	__type(key, __u32);
+	__type(value, __u64);
+} known_codes SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+} reports SEC(".maps");
+// NOLINTEND(cppcoreguidelines-avoid-non-const-global-variables)
+
+PYTHON_INLINE bool python_read(const struct python_walk *walk, void *to, __u32 size, __u64 from)
+{
+	return !bpf_probe_read_user(to, size, (void *)from);
+}
+
+PYTHON_INLINE bool python_knows_code(const struct python_walk *walk, __u64 key)
+{
+	__u64 *known = bpf_map_lookup_elem(&known_codes, &(__u32){ key % KNOWN_CODES });
+
+	return known && *known == key;
+}
+
+PYTHON_INLINE void python_report_code(struct python_walk *walk, __u32 size)
+{
+	__u64 *known = bpf_map_lookup_elem(&known_codes, &(__u32){ walk->code.key % KNOWN_CODES });
+
+	if (known &&
+	    !bpf_ringbuf_output(&reports, &walk->code, python_at_most(size, sizeof(walk->code)),
+				BPF_RB_NO_WAKEUP))
+		*known = walk->code.key;
+}
+
+// These two are global, so that the verifier checks each once, and not on every turn of its loop.
+__noinline int step(__u32 level)
+{
+	struct python_walk *walk = bpf_map_lookup_elem(&walks, &level);
+
+	return walk && python_step(walk);
+}
+
+__noinline int try_thread(__u32 level, __u64 thread_pointer)
+{
+	struct python_walk *walk = bpf_map_lookup_elem(&walks, &level);
+
+	if (!walk || !walk->frame)
+		return false;
+	if (thread_pointer - python_word_at(walk, walk->frame + walk->process.layout.thread_id) <
+	    MOST_BELOW_THREAD_POINTER)
+		return false;
+	walk->frame = python_word_at(walk, walk->frame + walk->process.layout.thread_next);
+	return true;
+}
+
+static __always_inline __u64 thread_pointer_of(void *task)
+{
+	if (bpf_core_field_exists(((struct task_struct___x86 *)task)->thread.fsbase))
+		return BPF_CORE_READ((struct task_struct___x86 *)task, thread.fsbase);
+	return BPF_CORE_READ((struct task_struct___arm64 *)task, thread.uw.tp_value);
+}
+
+static __always_inline void report_stack(struct python_walk *walk, __u32 level,
+					 struct task_struct *task)
+{
+	__u64 thread_pointer = thread_pointer_of(task);
+	int tried = 0;
+
+	walk->stack.time = bpf_ktime_get_ns();
+	walk->stack.tid = tid_in_namespace(task, settings.pid_namespace);
+	walk->pid = tid_in_namespace(BPF_CORE_READ(task, group_leader), settings.pid_namespace);
+	walk->salt ^= (bpf_get_current_pid_tgid() & ~0xffffffffUL) ^ epoch << 56;
+	walk->frame = python_first_thread(walk);
+	while (tried < PYTHON_MOST_THREADS && try_thread(level, thread_pointer))
+		tried++;
+	if (!walk->frame || tried == PYTHON_MOST_THREADS)
+		return;
+	python_begin(walk, walk->frame);
+	// A frame that marks a call from native code takes a turn too.
+	for (int turn = 0; turn < 2 * PYTHON_MOST_FRAMES && step(level); turn++)
+		continue;
+	__u32 size = __builtin_offsetof(struct python_stack, frames) +
+		     walk->stack.count * sizeof(struct python_frame);
+
+	bpf_ringbuf_output(&reports, &walk->stack, python_at_most(size, sizeof(walk->stack)),
+			   BPF_RB_NO_WAKEUP);
+}
+
+__noinline int read_frames(void)
+{
+	struct task_struct *task = (void *)bpf_get_current_task();
+	__u64 token = image_token_of(task);
+	const struct python_process *process = bpf_map_lookup_elem(&images, &token);
+	struct python_walk *walk = NULL;
+	__u32 level = 0;
+
+	for (__u32 key; process && level < NESTING; level++) {
+		key = level;
+		walk = bpf_map_lookup_elem(&walks, &key);
+		if (!walk || !SHARED(walk->is_busy))
+			break;
+	}
+	if (!walk || level == NESTING)
+		return 0;
+	SHARED(walk->is_busy) = true;
+	asm volatile("" ::: "memory");
+	walk->process = *process;
+	walk->salt = token;
+	report_stack(walk, level, task);
+	SHARED(walk->is_busy) = false;
+	return 0;
+}
+
+SEC("perf_event")
+int on_sample(void *context)
+{
+	read_frames();
+	bpf_tail_call(context, &hooked, HOOK_WALK);
+	return SAMPLE_GOES_ON;
+}
+
+SEC("raw_tp")
+int on_wait(void *context)
+{
+	read_frames();
+	return 0;
+}
+
+SEC("kprobe")
+int on_switch_wait(void *context)
+{
+	read_frames();
+	return 0;
+}
