@@ -17,6 +17,13 @@ static inline struct cursor cursor_of(const void *data, size_t size)
 	return (struct cursor){ start, start ? start + size : start };
 }
 
+// Accepts NULL.
+static inline struct cursor cursor_of_bytes(GBytes *bytes)
+{
+	return bytes ? cursor_of(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)) :
+		       (struct cursor){ 0 };
+}
+
 static inline size_t cursor_left(const struct cursor *cursor)
 {
 	return (size_t)(cursor->end - cursor->pos);

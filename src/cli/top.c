@@ -9,6 +9,7 @@
 #include "cli/report_flags.h"
 #include "cli/terminal.h"
 #include "cli/views/code_flags.h"
+#include "host/process/proc.h"
 #include "present/browser/browser.h"
 #include "present/report_text.h"
 
@@ -151,6 +152,22 @@ static void settle_capture(struct settings *settings)
 		capture->request.waits = WAITS_TIMED;
 }
 
+static void look_for_language(const struct proc_mapping *mapping, void *found)
+{
+	*(bool *)found |= g_regex_match_simple("/((lib)?python[\\d.]+(\\.so[\\d.]*)?|libjvm\\.so)$",
+					       mapping->path, G_REGEX_RAW, 0);
+}
+
+static bool targets_run_a_language(const char *ids)
+{
+	g_auto(GStrv) words = g_strsplit(ids ?: "", ",", -1);
+	bool found = false;
+
+	for (char **word = words; *word && !found; word++)
+		proc_mappings((pid_t)g_ascii_strtoll(*word, NULL, 10), look_for_language, &found);
+	return found;
+}
+
 static struct error *settle(struct settings *settings, char **argv)
 {
 	const struct plan_request *request = &settings->record.options.request;
@@ -173,6 +190,14 @@ static struct error *settle(struct settings *settings, char **argv)
 		return error_advise(error_misuse("--where tests a counter, and none is read"),
 				    "name it with --read too");
 	settings->record.options.output.path = NULL;
+	// Only a stack tells which of their functions runs.
+	if (!request->call_graph.mode && !request->branch_filter &&
+	    !settings->record.options.no_runtime_frames &&
+	    targets_run_a_language(settings->record.pids ?: settings->record.tids)) {
+		settings->record.options.request.call_graph.mode = CALL_GRAPH_UNWIND;
+		settings->report.format.children = false;
+		settings->report.format.tree.style = TREE_NONE;
+	}
 	profile->keep_reads = true;
 	profile->mode = request->branch_filter ? PROFILE_BRANCHES : PROFILE_SAMPLES;
 	if ((err = code_flags_check(&settings->listing)) ||

@@ -18,7 +18,7 @@ static GBytes *file_section_bytes(GBytes *file, struct file_section section)
 
 const void *file_array(GBytes *file, uint64_t offset, uint64_t count, size_t item_size)
 {
-	struct cursor bytes = cursor_of(g_bytes_get_data(file, NULL), g_bytes_get_size(file));
+	struct cursor bytes = cursor_of_bytes(file);
 
 	return cursor_skip(&bytes, offset) && count <= cursor_left(&bytes) / item_size ? bytes.pos :
 											 NULL;

@@ -9,8 +9,7 @@
 static inline struct cursor section_cursor(const struct features *features, enum feature feature)
 {
 	GBytes *section = features->sections[feature];
-	return section ? cursor_of(g_bytes_get_data(section, NULL), g_bytes_get_size(section)) :
-			 cursor_of("", 0);
+	return section ? cursor_of_bytes(section) : cursor_of("", 0);
 }
 
 // A string is a 32-bit length and that many bytes, which hold its NUL.

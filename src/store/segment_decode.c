@@ -311,9 +311,7 @@ struct error *segment_decode(GBytes *segment, const struct store_query *query,
 			     enum segment_part part, struct aggregate *aggregate)
 {
 	AUTO(decoder_clear)
-	struct decoder decoder = { aggregate, query,
-				   .in = cursor_of(g_bytes_get_data(segment, NULL),
-						   g_bytes_get_size(segment)) };
+	struct decoder decoder = { aggregate, query, .in = cursor_of_bytes(segment) };
 
 	if (!passes_checksum(&decoder.in)) {
 		struct error *err = error_new("it is damaged");

@@ -125,7 +125,7 @@ static uint32_t word_of(const void *table, uint64_t index)
 
 static bool read_index(GBytes *bytes, struct package_index *index)
 {
-	struct cursor cursor = cursor_of(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+	struct cursor cursor = cursor_of_bytes(bytes);
 
 	if (!cursor_copy(&cursor, sizeof(index->counts), &index->counts))
 		return false;

@@ -196,7 +196,7 @@ static bool leads_only_to_fdes(const struct table *table, GBytes *index, uint64_
 {
 	static const uint8_t usual_form[] = { 1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
 					      DW_EH_PE_datarel | DW_EH_PE_sdata4 };
-	struct cursor rest = cursor_of(g_bytes_get_data(index, NULL), g_bytes_get_size(index));
+	struct cursor rest = cursor_of_bytes(index);
 	struct {
 		uint8_t form[sizeof(usual_form)];
 		uint32_t table, count;

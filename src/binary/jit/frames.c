@@ -39,7 +39,7 @@ struct jit_frames *jit_frames_intern(GHashTable **known, unsigned int machine, s
 // meant to lie, so it is put wherever that distance comes out right.
 static bool find_address(GBytes *bytes, uint64_t *ret)
 {
-	struct cursor table = cursor_of(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+	struct cursor table = cursor_of_bytes(bytes);
 	uint32_t cie_size, distance;
 
 	if (!cursor_u32(&table, &cie_size) || !cursor_skip(&table, cie_size + 2 * sizeof(uint32_t)))

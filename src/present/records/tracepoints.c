@@ -119,8 +119,7 @@ static _Noreturn void format_all(FILE *out, const struct view *view)
 
 static void index_texts(const struct view *view, struct tracepoint_texts *texts)
 {
-	struct cursor cursor =
-		cursor_of(g_bytes_get_data(texts->storage, NULL), g_bytes_get_size(texts->storage));
+	struct cursor cursor = cursor_of_bytes(texts->storage);
 	const char *text;
 
 	texts->by_sample = g_new0(const char *, view->profile->samples.count);

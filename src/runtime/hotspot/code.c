@@ -29,6 +29,7 @@ static void blob_destroy(void *item)
 {
 	struct blob *blob = item;
 
+	g_bytes_unref(blob->instructions);
 	g_bytes_unref(blob->places);
 	g_bytes_unref(blob->scopes);
 	g_bytes_unref(blob->metadata);
@@ -173,8 +174,12 @@ static void describe_method(struct jvm *jvm, const struct header *header, struct
 	blob->entry = layout->nmethod_entry != ABSENT ?
 			      field(header, layout->nmethod_entry, 8) :
 			      blob->code + field(header, layout->nmethod_entry_offset, 2);
-	blob->osr_entry = field(header, layout->nmethod_osr_entry, 8);
+	blob->replaces_frame = (int32_t)field(header, layout->nmethod_entry_bytecode, 4) >= 0;
+	if (blob->replaces_frame)
+		blob->entry = field(header, layout->nmethod_osr_entry, 8);
 	blob->original_pc = field(header, layout->nmethod_original_pc, 4);
+	blob->instructions =
+		read_part(jvm, blob->code, blob->start + field(header, layout->blob_data, 4));
 	if (!is_native)
 		read_debug_information(jvm, header, blob);
 }
@@ -221,13 +226,16 @@ static struct blob *read_blob(struct jvm *jvm, uint64_t pc)
 	return blob;
 }
 
-// That of a JVM which has ended stays as it was.
+// That of a JVM which has ended stays as it was. A freed block keeps its header while its end is
+// used again.
 static bool is_still_there(const struct jvm *jvm, struct blob *blob)
 {
 	struct header header;
 
 	if (blob->confirmed_at != jvm->now && read_header(jvm, blob->start, &header) &&
-	    identity_of(jvm, &header, blob->kind == BLOB_METHOD) != blob->identity)
+	    (identity_of(jvm, &header, blob->kind == BLOB_METHOD) != blob->identity ||
+	     !memory_number(&jvm->memory,
+			    blob->start - jvm->layout.block_size + jvm->layout.block_used, 1)))
 		return false;
 	blob->confirmed_at = jvm->now;
 	return true;
@@ -248,14 +256,13 @@ const struct blob *jvm_blob(struct jvm *jvm, uint64_t pc)
 		}
 		g_tree_insert(jvm->blobs, blob, blob);
 	}
-	return jvm->now >= blob->trusted_from ? blob : NULL;
+	return jvm->now >= blob->trusted_from || blob_has_call(jvm, blob, pc) ? blob : NULL;
 }
 
 static int32_t place_field(const struct jvm *jvm, const struct blob *blob, size_t index,
 			   uint64_t offset)
 {
-	struct cursor in =
-		cursor_of(g_bytes_get_data(blob->places, NULL), g_bytes_get_size(blob->places));
+	struct cursor in = cursor_of_bytes(blob->places);
 	uint32_t value = 0;
 
 	return cursor_skip(&in, index * jvm->layout.place_size) && cursor_skip(&in, offset) &&
@@ -295,10 +302,8 @@ static size_t name_scopes(struct jvm *jvm, const struct blob *blob, uint32_t sco
 	size_t count = 0;
 
 	while (scope) {
-		struct cursor in = cursor_of(g_bytes_get_data(blob->scopes, NULL),
-					     g_bytes_get_size(blob->scopes));
-		struct cursor metadata = cursor_of(g_bytes_get_data(blob->metadata, NULL),
-						   g_bytes_get_size(blob->metadata));
+		struct cursor in = cursor_of_bytes(blob->scopes);
+		struct cursor metadata = cursor_of_bytes(blob->metadata);
 		const struct java_method *method;
 		uint32_t index, bytecode;
 		uint64_t address;

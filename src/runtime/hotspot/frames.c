@@ -24,6 +24,7 @@ enum {
 enum {
 	LARGEST_FRAME = 1 << 16,
 	LONGEST_PROLOGUE = 48,
+	MOST_PUSHED = 16,
 };
 
 struct stepping {
@@ -72,6 +73,11 @@ static bool leave_to(struct stepping *s, uint64_t pc, uint64_t sp, uint64_t fp)
 	    (mapping->is_jit ? !blob || pc < blob->code : s->blob->kind != BLOB_STUB) ||
 	    (blob && s->blob->kind != BLOB_STUB && !true_return(s, blob, pc, sp)))
 		return false;
+	// The stack is full of the interpreter's stale return addresses.
+	if (blob && blob->kind == BLOB_INTERPRETER &&
+	    fp - s->step->stack->start < s->step->stack->size &&
+	    !(fp >= sp && jvm_method(s->jvm, on_stack(s, fp - SLOT_METHOD))))
+		return false;
 	*caller = (struct frame){ 0 };
 	frame_set(caller, RIP, pc);
 	frame_set(caller, RSP, sp);
@@ -95,6 +101,14 @@ static bool leave_by_size(struct stepping *s, uint64_t size)
 static bool leave_by_record(struct stepping *s)
 {
 	return is_near_above(s->fp, s->sp) && leave_by_size(s, s->fp + 16 - s->sp);
+}
+
+// Empty if they are not known.
+static struct cursor instructions_at(const struct blob *blob, uint64_t pc)
+{
+	struct cursor code = cursor_of_bytes(blob->instructions);
+
+	return cursor_skip(&code, pc - blob->code) ? code : (struct cursor){ 0 };
 }
 
 struct instruction {
@@ -139,12 +153,13 @@ static uint64_t built_size(const struct stepping *s, uint64_t entry, bool *ret_h
 		{ { 0x48, 0x8b, 0xec }, 3, 3 }, // mov rbp, rsp
 		{ .size = 0 },
 	};
-	uint8_t code[LONGEST_PROLOGUE];
+	struct cursor prologue = instructions_at(s->blob, entry);
+	const uint8_t *code = prologue.pos;
 	size_t size = s->pc - entry, at = 0;
 	uint64_t built = 8;
 
 	*ret_has_fp = false;
-	if (size >= sizeof(code) || !memory_read(&s->jvm->memory, entry, code, size))
+	if (size >= MIN(cursor_left(&prologue), LONGEST_PROLOGUE))
 		return 0;
 	for (size_t length; at < size; at += length) {
 		if (code[at] == 0x55) { // push rbp
@@ -166,22 +181,28 @@ static uint64_t built_size(const struct stepping *s, uint64_t entry, bool *ret_h
 static bool leave_interrupted_method(struct stepping *s)
 {
 	const struct blob *blob = s->blob;
-	uint64_t entry =
-		blob->osr_entry && s->pc >= blob->osr_entry ? blob->osr_entry : blob->entry;
-	bool has_fp = false;
-	uint64_t size = s->pc <= entry && entry == blob->entry ? 8 : built_size(s, entry, &has_fp);
-	uint8_t code[24];
+	bool has_fp = false, is_checking_receiver = s->pc < blob->entry && !blob->replaces_frame;
+	uint64_t size = is_checking_receiver ? 8 : built_size(s, blob->entry, &has_fp);
+	struct cursor code = instructions_at(blob, s->pc);
 
+	if (!cursor_left(&code))
+		return false;
+	if (*code.pos == 0x5d) // pop rbp
+		return leave_by_size(s, 16);
+	if (is_about_to_return(code.pos, cursor_left(&code)))
+		return leave_without_frame(s);
 	if (size && (has_fp ? leave_by_size(s, size) :
 			      leave_to(s, on_stack(s, s->sp + size - 8), s->sp + size, s->fp)))
 		return true;
-	if (memory_read(&s->jvm->memory, s->pc, code, sizeof(code)) &&
-	    (code[0] == 0x5d ? leave_by_size(s, 16) :
-			       is_about_to_return(code, sizeof(code)) && leave_without_frame(s)))
-		return true;
-	// The stubs at a method's end have no frame either.
-	return leave_by_size(s, blob->frame_size) ||
-	       (!s->step->outruns_copy && (leave_without_frame(s) || leave_by_size(s, 16)));
+	// Some intrinsics push a word or two. Before the frame is built, its size leads to an outer
+	// one.
+	for (uint64_t pushed = 0; s->pc >= blob->frame_complete && pushed <= MOST_PUSHED;
+	     pushed += 8) {
+		if (leave_by_size(s, blob->frame_size + pushed))
+			return true;
+	}
+	// The stubs at a method's end have no frame.
+	return !s->step->outruns_copy && (leave_without_frame(s) || leave_by_size(s, 16));
 }
 
 static size_t step_in_method(struct stepping *s)
@@ -280,8 +301,16 @@ size_t jvm_step(struct jvm *jvm, struct generated_step *step)
 	struct stepping s = { jvm, step, .interrupted = step->frame->interrupted };
 
 	if (!frame_register(step->frame, RIP, &s.pc) || !frame_register(step->frame, RSP, &s.sp) ||
-	    !(s.blob = jvm_blob(jvm, s.pc)))
+	    s.pc < jvm->cache_start || s.pc >= jvm->cache_end)
 		return 0;
+	// Frame pointers would lead past compiled frames, so the stack ends here.
+	if (!(s.blob = jvm_blob(jvm, s.pc))) {
+		s.blob = &(struct blob){ .function = binaries_add_function(
+						 jvm->pool, LANGUAGE_JAVA,
+						 &(struct runtime_function){
+							 "[code that was gone]" }) };
+		return name_stub(&s);
+	}
 	frame_register(step->frame, RBP, &s.fp);
 	if (s.blob->kind == BLOB_METHOD)
 		return step_in_method(&s);

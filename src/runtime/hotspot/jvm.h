@@ -10,13 +10,15 @@
 
 // Offsets and sizes, or the addresses of static fields; ABSENT where this version has none.
 struct jvm_layout {
-	uint64_t major_version, heaps, call_stub_return, array_length, array_items;
+	uint64_t major_version, cache_start, cache_end, heaps, call_stub_return, array_length,
+		array_items;
 	uint64_t heap_memory, heap_segments, heap_segment_shift, space_low, space_high;
 	uint64_t block_size, block_used;
-	uint64_t blob_name, blob_size, blob_frame_size, blob_frame_complete, blob_code,
+	uint64_t blob_name, blob_size, blob_data, blob_frame_size, blob_frame_complete, blob_code,
 		blob_code_offset;
 	uint64_t blob_mutable_data, blob_mutable_size, blob_relocation_size;
-	uint64_t nmethod_size, nmethod_method, nmethod_id, nmethod_original_pc, nmethod_osr_entry;
+	uint64_t nmethod_size, nmethod_method, nmethod_id, nmethod_original_pc, nmethod_osr_entry,
+		nmethod_entry_bytecode;
 	uint64_t nmethod_entry, nmethod_entry_offset, nmethod_metadata, nmethod_scopes,
 		nmethod_scopes_offset;
 	uint64_t nmethod_places, nmethod_dependencies, nmethod_immutable, nmethod_immutable_size;
@@ -34,7 +36,7 @@ struct jvm {
 	struct binaries *pool;
 	struct jvm_layout layout;
 	unsigned int major;
-	uint64_t call_stub_return;
+	uint64_t call_stub_return, cache_start, cache_end;
 	uint64_t now;	      // On the monotonic clock, as of the present batch of samples.
 	GTree *blobs;	      // By their ranges.
 	GPtrArray *all_blobs; // Also those that were replaced.
@@ -85,7 +87,9 @@ struct blob {
 	} kind;
 	uint64_t function; // Of a stub.
 	uint64_t frame_size, frame_complete;
-	uint64_t method, entry, osr_entry, original_pc;
+	uint64_t method, entry, original_pc;
+	bool replaces_frame;  // It was compiled for a loop that is running, and is entered there.
+	GBytes *instructions; // From `code` on; may be NULL.
 	GBytes *places, *scopes, *metadata; // NULL for a native method.
 	uint64_t identity, confirmed_at, trusted_from;
 };

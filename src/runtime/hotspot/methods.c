@@ -53,6 +53,38 @@ static void shorten_class(char *name)
 		*address = 0;
 }
 
+// "([BLjava/lang/String;)I" as "byte[], String -> int"; for g_free().
+static char *readable_signature(const char *signature)
+{
+	static const char letters[] = "BCDFIJSZV";
+	static const char *const words[] = { "byte", "char",  "double",	 "float", "int",
+					     "long", "short", "boolean", "void" };
+	GString *text = g_string_new(NULL);
+
+	for (const char *at = signature + 1; *at; at++) {
+		g_string_append(text, *at == ')' ? text->len ? " -> " : "-> " :
+				      text->len	 ? ", " :
+						   "");
+		at += *at == ')';
+		size_t dimensions = strspn(at, "["),
+		       size = at[dimensions] == 'L' ? strcspn(at + dimensions, ";") : 0;
+
+		at += dimensions;
+		const char *slash = memrchr(at, '/', size) ?: at, *letter = strchr(letters, *at);
+
+		if (!at[size])
+			break;
+		if (size)
+			g_string_append_len(text, slash + 1, at + size - slash - 1);
+		else if (letter)
+			g_string_append(text, words[letter - letters]);
+		while (dimensions--)
+			g_string_append(text, "[]");
+		at += size;
+	}
+	return g_string_free(text, false);
+}
+
 static uint64_t read_function(const struct jvm *jvm, uint64_t constant)
 {
 	const struct jvm_layout *layout = &jvm->layout;
@@ -80,8 +112,10 @@ static uint64_t read_function(const struct jvm *jvm, uint64_t constant)
 			 NULL;
 	g_autofree char *name = g_strconcat(g_strdelimit(class, "/", '.'), ".", own, NULL);
 
+	g_autofree char *types = readable_signature(signature);
+
 	return binaries_add_function(jvm->pool, LANGUAGE_JAVA,
-				     &(struct runtime_function){ name, signature, file });
+				     &(struct runtime_function){ name, types, file });
 }
 
 static bool read_method(const struct jvm *jvm, uint64_t address, struct java_method *ret)
@@ -153,9 +187,7 @@ static uint32_t as_signed(uint32_t folded)
 uint64_t java_line_address(const struct jvm *jvm, const struct java_method *method,
 			   int64_t bytecode)
 {
-	struct cursor in = method->lines ? cursor_of(g_bytes_get_data(method->lines, NULL),
-						     g_bytes_get_size(method->lines)) :
-					   (struct cursor){ 0 };
+	struct cursor in = cursor_of_bytes(method->lines);
 	uint32_t start = 0, line = 0, best_start = 0, best = 0, step, lines;
 
 	for (uint8_t byte; cursor_u8(&in, &byte) && byte;) {

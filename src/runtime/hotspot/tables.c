@@ -56,6 +56,8 @@ static const struct {
 	const char *names[2];
 } wanted[] = {
 	ROW(major_version, ALWAYS, "Abstract_VM_Version::_vm_major_version"),
+	ROW(cache_start, ALWAYS, "CodeCache::_low_bound"),
+	ROW(cache_end, ALWAYS, "CodeCache::_high_bound"),
 	ROW(heaps, ALWAYS, "CodeCache::_heaps"),
 	ROW(call_stub_return, ALWAYS, "StubRoutines::_call_stub_return_address"),
 	ROW(array_length, ALWAYS, "GrowableArrayBase::_len", "GenericGrowableArray::_len"),
@@ -69,6 +71,7 @@ static const struct {
 	ROW(block_used, ALWAYS, "HeapBlock::Header::_used"),
 	ROW(blob_name, ALWAYS, "CodeBlob::_name"),
 	ROW(blob_size, ALWAYS, "CodeBlob::_size"),
+	ROW(blob_data, ALWAYS, "CodeBlob::_data_offset"),
 	ROW(blob_frame_size, ALWAYS, "CodeBlob::_frame_size"),
 	ROW(blob_frame_complete, ALWAYS, "CodeBlob::_frame_complete_offset"),
 	ROW(blob_code, BEFORE_25, "CodeBlob::_code_begin"),
@@ -81,6 +84,7 @@ static const struct {
 	ROW(nmethod_id, ALWAYS, "nmethod::_compile_id"),
 	ROW(nmethod_original_pc, ALWAYS, "nmethod::_orig_pc_offset"),
 	ROW(nmethod_osr_entry, ALWAYS, "nmethod::_osr_entry_point"),
+	ROW(nmethod_entry_bytecode, ALWAYS, "nmethod::_entry_bci"),
 	ROW(nmethod_entry, BEFORE_25, "nmethod::_verified_entry_point"),
 	ROW(nmethod_entry_offset, FROM_25, "nmethod::_verified_entry_offset"),
 	ROW(nmethod_metadata, BEFORE_25, "nmethod::_metadata_offset"),
@@ -176,6 +180,8 @@ enum jvm_state jvm_read_tables(struct jvm *jvm, const uint64_t *symbols)
 	jvm->major = (unsigned int)memory_number(&jvm->memory, jvm->layout.major_version,
 						 sizeof(int32_t));
 	jvm->call_stub_return = memory_word(&jvm->memory, jvm->layout.call_stub_return);
+	jvm->cache_start = memory_word(&jvm->memory, jvm->layout.cache_start);
+	jvm->cache_end = memory_word(&jvm->memory, jvm->layout.cache_end);
 	// It may have ended halfway.
 	if (!memory_read(&jvm->memory, *symbols, values, sizeof(*values)))
 		return JVM_UNREADABLE;

@@ -70,7 +70,7 @@ static struct error *ask(struct fetching *fetching, struct request request,
 			err, "check the database's name; its first agent creates the tables");
 	if (err)
 		return err;
-	answer->in = cursor_of(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+	answer->in = cursor_of_bytes(bytes);
 	while (cursor_left(&answer->in) && !answer->is_malformed)
 		take(fetching, answer);
 	return answer->is_malformed ?

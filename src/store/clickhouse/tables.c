@@ -120,9 +120,7 @@ struct error *clickhouse_expire(struct clickhouse *server, uint64_t before)
 	g_autoptr(GBytes) answer = NULL;
 	struct error *err = find_reach(server, &reach) ?:
 				    clickhouse_ask(server, &(struct request){ sql }, &answer);
-	struct cursor days =
-		err ? (struct cursor){ 0 } :
-		      cursor_of(g_bytes_get_data(answer, NULL), g_bytes_get_size(answer));
+	struct cursor days = cursor_of_bytes(answer);
 
 	// The intervals go last, so that a day which is left half dropped is found again.
 	for (uint64_t day; !err && cursor_u64(&days, &day);)
