@@ -95,7 +95,8 @@ struct binary_id_text binary_id_format(const struct binary_id *id)
 {
 	struct binary_id_text text = { "" };
 
-	for (size_t i = 0; i < MIN(id->size, BUILD_ID_MAX_SIZE); i++)
-		g_snprintf(text.hex + 2 * i, 3, "%02x", id->bytes[i]);
+	// Not by printf, as each mapping of a recording comes here.
+	for (size_t i = 0; i < 2 * (size_t)MIN(id->size, BUILD_ID_MAX_SIZE); i++)
+		text.hex[i] = "0123456789abcdef"[id->bytes[i / 2] >> (i % 2 ? 0 : 4) & 15];
 	return text;
 }

@@ -242,6 +242,9 @@ struct error *capture_open(struct capture *capture)
 		return err;
 	if (options->output.retention.length_ns)
 		capture->flight = flight_create(options, capture->description, capture->pool);
+	if (!options->holds_lazily || capture->plan->scope != SCOPE_CPUS)
+		capture->watch = watch_start(capture->opened, (void *)capture->cgroup_fds->data,
+					     capture->pool, capture->helpers.runtimes);
 	capture->refinery = refinery_create(
 		&(struct refinery_options){ .options = options,
 					    .plan = capture->plan,
@@ -249,8 +252,7 @@ struct error *capture_open(struct capture *capture)
 					    .to = capture->description,
 					    .pool = capture->pool,
 					    .runtimes = capture->helpers.runtimes,
-					    .kernel_walk = capture->helpers.kernel_walk });
-	capture->watch = watch_start(capture->opened, (void *)capture->cgroup_fds->data,
-				     capture->pool, capture->helpers.runtimes);
+					    .kernel_walk = capture->helpers.kernel_walk,
+					    .is_watched = capture->watch });
 	return NULL;
 }

@@ -87,6 +87,9 @@ struct capture_options {
 	enum unwind_place unwind_place;
 	bool no_runtime_frames;
 	bool no_bpf_events;
+	// Binaries are opened in their turn, and not the moment that they are mapped. That spares
+	// several wake-ups for each process, and misses the files that are gone within 0.2 s.
+	bool holds_lazily;
 	bool command_lines;
 	bool keeps_own_softirqs; // To `contexts`, those that a task runs on its own way are
 				 // `kernel`.

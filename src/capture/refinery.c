@@ -82,10 +82,10 @@ static void take_mapping(struct refinery *refinery, const struct queued_record *
 		append(out, item->record);
 		return;
 	}
-	// The runtimes hear of a new one from the watching thread, far sooner.
-	mapping.generation =
-		hold_mapping(refinery->options.pool, item->time ? NULL : refinery->options.runtimes,
-			     &mapping, item->time);
+	mapping.generation = hold_mapping(
+		refinery->options.pool,
+		item->time && refinery->options.is_watched ? NULL : refinery->options.runtimes,
+		&mapping, item->time);
 	recognize_moved_code(refinery, &mapping);
 	mmap_encode(out, attr, &id, &mapping);
 }

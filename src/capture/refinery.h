@@ -21,6 +21,7 @@ struct refinery_options {
 	struct binaries *pool;
 	struct runtimes *runtimes; // These two may be NULL.
 	struct kernel_walk *kernel_walk;
+	bool is_watched; // Another thread tells the runtimes of new mappings, and far sooner.
 };
 
 struct refinery *refinery_create(const struct refinery_options *options);

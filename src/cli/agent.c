@@ -192,6 +192,7 @@ static struct error *sample(struct agent *agent, struct host *host)
 	if (err)
 		return err;
 	profiling.threads = 1;
+	options.holds_lazily = true;
 	options.signals = &signals;
 	options.notify = print_notice;
 	options.context = agent;
