@@ -3,7 +3,7 @@ project(
   'c',
   version: '0.1.0',
   license: 'MIT',
-  meson_version: '>= 0.61',
+  meson_version: '>= 0.62',
   default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
 )
 
@@ -33,7 +33,7 @@ if get_option('fuzz')
   add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
 endif
 
-libraries = [dependency('threads')]
+libraries = [dependency('threads'), dependency('dl', static: false)]
 foreach name, version : {
   'glib-2.0': '2.68',
   'jansson': '2.13',
@@ -76,7 +76,7 @@ pfm = cc.find_library(
   has_headers: 'perfmon/pfmlib_perf_event.h',
   required: get_option('vendor_events'),
 )
-libraries += [libbpf, capstone, pfm, cc.find_library('m'), cc.find_library('iberty')]
+libraries += [libbpf, capstone, pfm, cc.find_library('m', static: false), cc.find_library('iberty')]
 summary(
   {'BPF': libbpf.found(), 'Disassembly': capstone.found(), 'Vendor events': pfm.found()},
   bool_yn: true,
@@ -95,7 +95,12 @@ core = declare_dependency(
   include_directories: headers,
   dependencies: libraries,
 )
-cleanperf = executable('cleanperf', 'src/cli/main.c', dependencies: core, install: true)
+cleanperf = executable(
+  'cleanperf',
+  ['src/cli/main.c', get_option('portable') ? 'packaging/portable.c' : []],
+  dependencies: core,
+  install: true,
+)
 
 subdir('packaging')
 subdir('tests/fuzz')

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <sys/utsname.h>
 
 #include "base/io.h"
 #include "binary/runtime_frames.h"
@@ -17,7 +16,6 @@
 enum {
 	COPIES_WORTH_LOADING = 2000,
 	RING_BYTES_FOR_EACH_CPU = 512 << 10,
-	OLDEST_KERNEL = 5 * 256 + 17, // It has bpf_loop().
 	// What a report stands in for.
 	REPORTED_FIELDS = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
 			  PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD |
@@ -74,22 +72,11 @@ const char *hook_obstacle(const struct plan *plan, const struct plan_event *even
 	return event->batched ? "that would end the batching of samples" : NULL;
 }
 
-static bool has_loops(void)
-{
-	struct utsname system;
-	char *rest;
-
-	uname(&system);
-	uint64_t major = g_ascii_strtoull(system.release, &rest, 10);
-
-	return major * 256 + g_ascii_strtoull(rest + (*rest == '.'), NULL, 10) >= OLDEST_KERNEL;
-}
-
 const char *kernel_walk_obstacle(const struct plan *plan, const struct plan_event *event)
 {
 	if (hook_obstacle(plan, event))
 		return hook_obstacle(plan, event);
-	if (!has_loops())
+	if (!hooks_can_loop())
 		return "that needs Linux 5.17, for bpf_loop";
 	if (plan->clock != CLOCK_MONOTONIC)
 		return "that needs the monotonic clock";

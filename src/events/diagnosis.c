@@ -11,7 +11,7 @@
 #include "events/open.h"
 #include "events/pfm.h"
 #include "events/sets.h"
-#include "host/bpf/programs.h"
+#include "host/bpf/hooks.h"
 
 struct examiner {
 	const struct machine *machine;
@@ -97,14 +97,33 @@ static void examine_kernel_names(struct examiner *examiner)
 	add_finding(examiner, "Kernel names", error, g_strdup("from /proc/kallsyms"));
 }
 
-static void examine_bpf(struct examiner *examiner)
+static struct error *check_bpf(const struct machine *machine)
 {
 	struct error *error = programs_check_support();
-	if (!error && (!examiner->machine->cap_bpf || !examiner->machine->cap_perfmon))
-		error = error_advise(error_new("this user may not load BPF programs"),
-				     "run as root, or with CAP_BPF and CAP_PERFMON");
-	add_finding(examiner, "stat --no-irq", error,
+
+	if (error || (machine->cap_bpf && machine->cap_perfmon))
+		return error;
+	return error_advise(error_new("this user may not load BPF programs"),
+			    "run as root, or with CAP_BPF and CAP_PERFMON");
+}
+
+static void examine_bpf(struct examiner *examiner)
+{
+	add_finding(examiner, "stat --no-irq", check_bpf(examiner->machine),
 		    g_strdup("the kernel has BTF, and this user the capabilities for BPF"));
+}
+
+static void examine_unwinding(struct examiner *examiner)
+{
+	AUTO(error_freep) struct error *without_bpf = check_bpf(examiner->machine);
+	const char *why = without_bpf		  ? without_bpf->message :
+			  !hooks_can_loop()	  ? "the kernel is older than 5.17" :
+			  programs_trace_kernel() ? "another tool traces the kernel with BPF" :
+						    NULL;
+
+	add_finding(examiner, "Unwinding", NULL,
+		    why ? g_strdup_printf("from copies of the stack, since %s", why) :
+			  g_strdup("in the kernel, once a run is long enough to pay for that"));
 }
 
 // Says nothing of a part that was built.
@@ -208,6 +227,7 @@ GArray *diagnose(const struct machine *machine, struct host *host)
 		examine_kernel_names(&examiner);
 		examine_tracepoints(&examiner);
 		examine_bpf(&examiner);
+		examine_unwinding(&examiner);
 		examine_ring_memory(&examiner);
 	}
 	examine_hardware(&examiner);

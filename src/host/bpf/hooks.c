@@ -1,5 +1,8 @@
 #include "host/bpf/hooks.h"
 
+#include <string.h>
+#include <sys/utsname.h>
+
 enum {
 	SMALLEST_RING = 1 << 20,
 	LARGEST_RING = 128 << 20,
@@ -37,4 +40,12 @@ uint32_t hooks_ring_size(size_t cpu_count, size_t bytes_for_each)
 {
 	return 1U << g_bit_storage(CLAMP(cpu_count * bytes_for_each, SMALLEST_RING, LARGEST_RING) -
 				   1);
+}
+
+bool hooks_can_loop(void)
+{
+	struct utsname system;
+
+	uname(&system);
+	return strverscmp(system.release, "5.17") >= 0;
 }

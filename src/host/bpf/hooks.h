@@ -40,6 +40,8 @@ struct error *hooks_plug_in(const struct hooks *hooks, enum hook_slot slot,
 			    const struct programs *programs, const char *program);
 void hooks_clear(struct hooks *hooks);
 
+// Whether the kernel has bpf_loop(), which came with Linux 5.17.
+bool hooks_can_loop(void);
 // The size of a ring buffer that gives each CPU this many bytes.
 uint32_t hooks_ring_size(size_t cpu_count, size_t bytes_for_each);
 #endif

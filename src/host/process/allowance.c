@@ -9,6 +9,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+enum {
+	CALLING_THREAD = 0
+};
+
 static void raise_to_hard_limit(int resource)
 {
 	struct rlimit limit;
@@ -25,7 +29,7 @@ void limits_raise(void)
 
 void thread_make_favoured(void)
 {
-	setpriority(PRIO_PROCESS, gettid(), PRIO_MIN);
+	setpriority(PRIO_PROCESS, CALLING_THREAD, PRIO_MIN);
 }
 
 // From Linux 6.12 on, a waking thread with a shorter slice goes ahead of the one that runs. It
@@ -41,7 +45,7 @@ static void ask_for_short_slices(void)
 		uint64_t runtime, deadline, period;
 	} attr = { .size = sizeof(attr),
 		   .policy = SCHED_OTHER,
-		   .nice = getpriority(PRIO_PROCESS, gettid()),
+		   .nice = getpriority(PRIO_PROCESS, CALLING_THREAD),
 		   .runtime = 100000 };
 
 	syscall(SYS_sched_setattr, 0, &attr, 0);

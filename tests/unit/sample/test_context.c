@@ -60,7 +60,10 @@ static void test_x86_chains(void **state)
 		{ "hardirq:i2c_work", "i2c_work irq_thread_fn irq_thread | kthread ret_from_fork" },
 		{ "softirq:NET_RX", "udp_rcv net_rx_action handle_softirqs | __irq_exit_rcu "
 				    "sysvec_call_function_single asm_sysvec_call_function_single" },
-		{ "softirq:unknown", "handle_softirqs | __irq_exit_rcu common_interrupt" },
+		// A sample that falls due in a hard interrupt is taken where they are turned on
+		// again.
+		{ "hardirq:unknown", "handle_softirqs __irq_exit_rcu common_interrupt |" },
+		{ "softirq:unknown", "handle_softirqs | __local_bh_enable_ip sendto" },
 		{ "softirq:NET_RX",
 		  "net_rx_action __do_softirq run_ksoftirqd | smpboot_thread_fn" },
 		{ "softirq:RCU", "kfree rcu_core handle_softirqs | __local_bh_enable_ip sendto" },
