@@ -38,8 +38,8 @@ def _beside_perfs_own_script(bench: Bench) -> None:
     bench.compare(title, ours, theirs, peer=_PERFS_SCRIPT.name, at_least=20)
 
 
-def _drawing_seconds(page: Path) -> tuple[float, float]:
-    """The median for opening the page, and the slowest of several clicks' medians."""
+def _drawing_seconds(page: Path) -> tuple[float, dict[str, float]]:
+    """The medians for opening the page, and for each click."""
     openings = []
     clicks: dict[str, list[float]] = {selector: [] for selector in _CLICKS}
     with chromium.started() as browser:
@@ -50,7 +50,7 @@ def _drawing_seconds(page: Path) -> tuple[float, float]:
             openings.append(time.perf_counter() - began)
             for selector, times in clicks.items():
                 times.append(browser.execute_async_script(_TIMED_CLICK, selector) / 1000)
-    return statistics.median(openings), max(map(statistics.median, clicks.values()))
+    return statistics.median(openings), {name: statistics.median(clicks[name]) for name in clicks}
 
 
 def _large_page(bench: Bench) -> None:
@@ -63,9 +63,11 @@ def _large_page(bench: Bench) -> None:
     bench.figure("Page, writing", cost.wall, " s", detail=detail)
     bench.figure("Page, size", page.stat().st_size / 1e6, " MB", detail=detail, at_most=10)
     bench.require("chromium", "chromedriver")
-    opening, change = _drawing_seconds(page)
+    opening, clicks = _drawing_seconds(page)
     bench.figure("Page, from opening to drawn in Chromium", opening, " s", detail=detail, at_most=1)
-    bench.figure("Page, the slowest answer to a click", change, " s", detail=detail, at_most=0.1)
+    slowest = max(clicks, key=lambda name: clicks[name])
+    title = "Page, the slowest answer to a click"
+    bench.figure(title, clicks[slowest], " s", detail=slowest, at_most=0.1)
 
 
 def run(bench: Bench) -> None:

@@ -1,4 +1,5 @@
 """Measures commands and prints each result beside its peer and its target."""
+import json
 import os
 import shutil
 import statistics
@@ -8,7 +9,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import workloads
 
@@ -35,6 +36,17 @@ class Cost:
         if metric == "memory":
             return f"{self.memory / 1e6:.0f} MB"
         return f"{getattr(self, metric):.3g} s" + (" CPU" if metric == "cpu" else "")
+
+
+def parse_folded(text: str) -> dict[tuple[str, ...], int]:
+    lines = (line.rsplit(" ", 1) for line in text.splitlines())
+    return {tuple(stack.split(";")): int(count) for stack, count in lines}
+
+
+def median_with_interval(values: Sequence[float]) -> tuple[float, float, float]:
+    """The median, and the values that enclose it with 95% confidence in any distribution."""
+    ordered, rank = sorted(values), int(len(values) / 2 - 0.98 * len(values) ** 0.5)
+    return statistics.median(ordered), ordered[rank - 1], ordered[-rank]
 
 
 def _measure_once(command: Sequence[Word], folder: Path, output: Path) -> Cost:
@@ -84,6 +96,20 @@ class Bench:
             errors="replace",
             check=True,
         )
+
+    def event(self, *flags: Word) -> dict[str, Any]:
+        """The first event of `report --json`."""
+        report = self.run(self.cleanperf, "report", "--json", *flags).stdout
+        return dict(json.loads(report)["events"][0])
+
+    def folded(self, *flags: Word) -> dict[tuple[str, ...], int]:
+        return parse_folded(self.run(self.cleanperf, "export", "--format", "folded", *flags).stdout)
+
+    def own_time(self, recorder: Sequence[Word], work: Sequence[Word]) -> float:
+        """The wall time of a workload alone, without its recorder's start and end."""
+        timed = "LC_ALL=C; TIMEFORMAT='took %R'; time \"$@\""
+        errors = self.run(*recorder, "bash", "-c", timed, "bash", *work).stderr
+        return float(errors.split("took ")[1].split()[0])
 
     def measure(self, *command: Word, runs: int = 0, output: Path = Path(os.devnull)) -> Cost:
         """Runs a command `runs` times; by default as often as fits in a few seconds."""

@@ -1,9 +1,7 @@
 """What recording costs: starting up, the workload's slowdown, CPU time, and the file's size."""
-import math
-import re
 import statistics
 
-from bench.harness import Bench, Word
+from bench.harness import Bench, Word, median_with_interval
 
 _WALKS = 400_000
 _ROUNDS = 41
@@ -14,30 +12,19 @@ def _start_up(bench: Bench) -> None:
     bench.compare("record -- true", ours, theirs, at_least=15)
 
 
-def _own_time(bench: Bench, *command: Word) -> float:
-    """The wall time of the workload alone, which bash prints for it."""
-    found = re.search(r"^took ([\d.]+)$", bench.run(*command).stderr, re.MULTILINE)
-    assert found
-    return float(found[1])
-
-
 def _slowdown(bench: Bench, work: list[Word]) -> None:
-    timed: list[Word] = ["bash", "-c", "LC_ALL=C; TIMEFORMAT='took %R'; time \"$@\"", "bash", *work]
     recorders: list[list[Word]] = [
         [],
         [bench.cleanperf, "record", "-g", "--"],
         ["perf", "record", "-N", "--call-graph", "dwarf", "--"],
     ]
     # Taking turns spreads the machine's drift over all three.
-    rounds = [[_own_time(bench, *way, *timed) for way in recorders] for _ in range(_ROUNDS)]
-    ratios = sorted(ours / theirs for _, ours, theirs in rounds)
-    # The ranks that enclose a median with 95% confidence, whatever the distribution.
-    rank = int(_ROUNDS / 2 - 0.98 * math.sqrt(_ROUNDS))
+    rounds = [[bench.own_time(way, work) for way in recorders] for _ in range(_ROUNDS)]
+    ratio, low, high = median_with_interval([ours / theirs for _, ours, theirs in rounds])
     ours, theirs = (statistics.median(turn[way] / turn[0] for turn in rounds) for way in (1, 2))
-    interval = f"{ratios[rank - 1]:.2f} to {ratios[-rank]:.2f}"
-    detail = f"{interval}; {ours - 1:+.1%}; perf {theirs - 1:+.1%}"
+    detail = f"{low:.2f} to {high:.2f}; {ours - 1:+.1%}; perf {theirs - 1:+.1%}"
     title = "a workload's time under -g, over perf's"
-    bench.figure(title, statistics.median(ratios), "x", detail=detail, at_most=1)
+    bench.figure(title, ratio, "x", detail=detail, at_most=1)
 
 
 def _size(bench: Bench, work: list[Word]) -> None:

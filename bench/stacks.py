@@ -1,5 +1,4 @@
 """How many stacks -g gets whole, and how fast perf's stack copies are read."""
-import json
 import shutil
 
 from bench.harness import Bench, Word
@@ -11,8 +10,7 @@ SECONDS = 3
 
 def whole_stacks(bench: Bench, title: str, target: float | None, *command: Word) -> None:
     bench.run(bench.cleanperf, "record", "-g", "--", *command)
-    report = bench.run(bench.cleanperf, "report", "--json", "--no-inline", "--sort", "comm")
-    event = json.loads(report.stdout)["events"][0]
+    event = bench.event("--no-inline", "--sort", "comm")
     cut, samples = event["quality"]["truncated_stacks"], event["samples"]
     detail = f"{cut} of {samples:,} cut, {event['quality']['lost']} lost"
     whole = 100 * (1 - cut / samples)
@@ -31,14 +29,13 @@ def measure_wholeness(bench: Bench) -> None:
     if shutil.which("rustc"):
         whole_stacks(bench, "Rust", 99, bench.program(WORDS / "words.rs", "-O"), SECONDS)
     if shutil.which("node"):
-        whole_stacks(bench, "Node", 99, "node", "--perf-basic-prof", WORDS / "words.js", SECONDS)
+        whole_stacks(bench, "Node", 99, "node", WORDS / "words.js", SECONDS)
     if shutil.which("go"):
         bench.run("go", "build", "-o", "words", WORDS / "words.go")
         whole_stacks(bench, "Go", None, "./words", SECONDS)
     if shutil.which("javac"):
         bench.run("javac", "-d", ".", WORDS / "Words.java")
-        for flag in ("-XX:+PreserveFramePointer", "-XX:-PreserveFramePointer"):
-            whole_stacks(bench, f"Java {flag}", None, "java", flag, "Words", SECONDS)
+        whole_stacks(bench, "Java", 98, "java", "Words", SECONDS)
 
 
 def measure_reading(bench: Bench) -> None:

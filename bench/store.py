@@ -4,60 +4,26 @@ The agent runs for a minute under each load; CLEANPERF_SOAK_SECONDS sets another
 one host is a recording of real programs at 100 times the agent's rate, cut into 360 intervals.
 """
 import os
-import re
-import subprocess
 import time
-from pathlib import Path
 
 from bench.harness import Bench, Unavailable
-from workloads import ROOT, clickhouse
+from bench.processes import BUSY_MACHINE, cpu_seconds, megabytes, running
+from workloads import clickhouse
 
-_PYTHON = "import json, re\nwhile 1: re.sub('a+', 'b', json.dumps([{'a': i} for i in range(999)]))"
-_COMPILE = (
-    f"while :; do cc -O2 -o /dev/null {ROOT}/workloads/wordcount.c; tar cz {ROOT}/docs | wc; done"
-)
 _CHURN = "while :; do /bin/true; echo a | grep -qP 'a+b*'; done"  # grep generates code.
 _HOSTS, _SERVICES = 1000, 10
 
 
-def _start(bench: Bench, *commands: str) -> list[subprocess.Popen[bytes]]:
-    quiet = subprocess.DEVNULL
-    return [
-        subprocess.Popen(["sh", "-c", command], cwd=bench.scratch, stdout=quiet, stderr=quiet)
-        for command in commands
-    ]
-
-
-def _end(processes: list[subprocess.Popen[bytes]]) -> None:
-    for process in processes:
-        process.terminate()
-        process.wait()
-
-
-def _cpu_seconds(pid: int) -> float:
-    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
-    return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
-
-
-def _memory(pid: int, name: str) -> float:
-    found = re.search(rf"{name}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
-    assert found
-    return int(found[1]) / 1024
-
-
 def _agent_cost(bench: Bench, title: str, *commands: str) -> None:
-    seconds, load = int(os.environ.get("CLEANPERF_SOAK_SECONDS", 60)), _start(bench, *commands)
-    (agent,) = _start(bench, f"exec {bench.cleanperf} agent --store live")
-    try:
+    seconds = int(os.environ.get("CLEANPERF_SOAK_SECONDS", 60))
+    with running(bench, f"exec {bench.cleanperf} agent --store live", *commands) as (agent, *_):
         time.sleep(25)  # It reads the programs' symbols once.
-        before, sizes = _cpu_seconds(agent.pid), []
+        before, sizes = cpu_seconds(agent), []
         for _ in range(seconds):
             time.sleep(1)
-            sizes.append(_memory(agent.pid, "RssAnon"))
-        share = (_cpu_seconds(agent.pid) - before) / seconds / len(os.sched_getaffinity(0))
-        peak = _memory(agent.pid, "VmHWM")
-    finally:
-        _end([agent, *load])
+            sizes.append(megabytes(agent, "RssAnon"))
+        share = (cpu_seconds(agent) - before) / seconds / len(os.sched_getaffinity(0))
+        peak = megabytes(agent, "VmHWM")
     early, late = max(sizes[: seconds // 3]), max(sizes[-seconds // 3 :])
     bench.figure(f"{title}: the agent's share of the CPU time", 100 * share, "%", at_most=0.5)
     bench.figure(f"{title}: its peak memory", peak, " MB", at_most=150)
@@ -144,27 +110,11 @@ def _fleet(bench: Bench, samples: int) -> None:
 
 def run(bench: Bench) -> None:
     bench.require("cc", root=True)
-    busy = f'exec /usr/bin/python3 -c "{_PYTHON}"', _COMPILE
-    load = _start(bench, *busy)
-    try:
-        done = bench.run(
-            bench.cleanperf,
-            "record",
-            "-ag",
-            "-e",
-            "cpu-clock",
-            "-F",
-            4900,
-            "--all-cgroups",
-            "-o",
-            "hour.data",
-            "sleep",
-            36,
-        )
-    finally:
-        _end(load)
+    with running(bench, *BUSY_MACHINE):
+        flags = "-ag -e cpu-clock -F 4900 --all-cgroups -o hour.data sleep 36".split()
+        done = bench.run(bench.cleanperf, "record", *flags)
     samples = int(done.stderr.split("wrote ")[1].split()[0])
     _folder(bench, samples)
     _fleet(bench, samples)
-    _agent_cost(bench, "busy", *busy)
+    _agent_cost(bench, "busy", *BUSY_MACHINE)
     _agent_cost(bench, "churn", _CHURN)

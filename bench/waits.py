@@ -24,11 +24,6 @@ BEGIN { printf("ready\\n"); }
 """
 
 
-def _event(bench: Bench, *flags: Word) -> dict[str, Any]:
-    report = bench.run(bench.cleanperf, "report", "--json", *flags).stdout
-    return dict(json.loads(report)["events"][0])
-
-
 def _phases(bench: Bench, who: str, wrapper: list[str], each: float, total: float) -> None:
     bench.scratch.chmod(0o777)
     (bench.scratch / "perf.data").unlink(missing_ok=True)
@@ -36,7 +31,7 @@ def _phases(bench: Bench, who: str, wrapper: list[str], each: float, total: floa
         shutil.copy(program, bench.scratch)
     recorder = [*wrapper, f"./{bench.cleanperf.name}", "record", "--off-cpu"]
     truth = json.loads(bench.run(*recorder, "./waits", 2).stdout)
-    rows = _event(bench, "--wall", "--irq-in-task", "--sort", "symbol")["rows"]
+    rows = bench.event("--wall", "--irq-in-task", "--sort", "symbol")["rows"]
     ours = {row["symbol"]: row["children_period"] / 1e9 for row in rows}
     errors = {name: 100 * abs(ours.get(name, 0) / truth[name] - 1) for name in truth}
     worst = max(errors, key=lambda name: errors[name])
@@ -107,7 +102,7 @@ def _flood(bench: Bench) -> None:
         bench.run(
             *wrapper, bench.cleanperf, "record", "-e", "cpu-clock", bench.program("spin"), 400
         )
-        return list(_event(bench, "--sort", "context,irq")["rows"])
+        return list(bench.event("--sort", "context,irq")["rows"])
 
     def own(rows: list[dict[str, Any]]) -> float:
         return float(sum(row["period"] for row in rows if row["irq"] == "-")) / 1e6

@@ -90,7 +90,8 @@ def _make_links_relative(root: Path) -> None:
 def sysroot() -> Path:
     """The arm64 root that cleanperf is built against and that the guest runs from."""
     root = CACHE / "sysroot"
-    packages = (ROOT / "scripts" / "packages" / "libraries").read_text().split() + _GUEST_TOOLS
+    packages = (ROOT / "scripts" / "packages" / "libraries").read_text().replace("?", "").split()
+    packages += _GUEST_TOOLS
     stamp = root / "packages"
     if stamp.exists() and stamp.read_text().split() == packages:
         return root

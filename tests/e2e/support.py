@@ -18,7 +18,7 @@ FIXTURES = ROOT / "tests" / "fixtures"
 PROGRAMS = ROOT / "tests" / "programs"
 PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
 NOBODY = 65534
-_HAS_PMU = any(Path("/sys/bus/event_source/devices").glob("*/events/cpu[-_]cycles"))
+HAS_PMU = any(Path("/sys/bus/event_source/devices").glob("*/events/cpu[-_]cycles"))
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 not_sanitized = pytest.mark.skipif(
@@ -47,7 +47,7 @@ def _words(command):
     """
     words = [str(word) for word in command]
     chosen = any(word.startswith(("-e", "--event", "--explain", "--help")) for word in words)
-    if _HAS_PMU and not chosen:
+    if HAS_PMU and not chosen:
         for at, (program, verb) in enumerate(zip(words, words[1:])):
             if Path(program).name in ("cleanperf", "perf") and verb in ("record", "profile", "top"):
                 return [*words[: at + 2], "-e", "cpu-clock", *words[at + 2 :]]

@@ -281,3 +281,10 @@ def test_the_file_is_finished_before_a_stubborn_workload_ends(cleanperf, program
 
 def test_time_that_samples_miss_is_shown(cleanperf):
     assert "of the wall time" in cleanperf("record", "--", "sleep", 0.3).stderr
+
+
+@pytest.mark.skipif(support.HAS_PMU, reason="needs a machine without a cycle counter")
+def test_precise_cycles_fall_back_to_a_timer_with_a_notice(cleanperf, program):
+    done = cleanperf("record", "-e", "cycles:pp", "--", program("spin"), 20)
+    assert "no cycle counter" in done.stderr
+    assert cleanperf.report()["events"][0]["name"].startswith("cpu-clock")

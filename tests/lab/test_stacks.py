@@ -46,3 +46,11 @@ def test_perfs_own_stack_copies_are_unwound(guest):
 def test_cut_stacks_are_marked(guest):
     guest.install("stack_shapes", *NO_POINTERS, "-DFRAME_SIZE=65536")
     assert {stack[0] for stack in through(stacks_of(guest, "recursion 5"), "burn")} == {CUT}
+
+
+def test_unwinding_in_the_kernel(guest):
+    guest.install("deep_stack", *NO_POINTERS)
+    record = "cleanperf record -g -e cpu-clock -F 200 --unwind kernel -- deep_stack 300 512 4"
+    guest(record)
+    folded = guest("cleanperf export --format folded --no-inline --context user").stdout
+    assert 300 in {stack.count("descend") for stack in parse_folded(folded) if "main" in stack}

@@ -65,6 +65,33 @@ def test_waits(x86_guest):
     assert sum(row["period"] for key, row in rows.items() if key[0] == "wait_for_work") > 5e9
 
 
+def test_unwinding_in_the_kernel(x86_guest):
+    x86_guest.install("deep_stack", "-O2")
+    record = "cleanperf record -g -F 200 --unwind kernel -- deep_stack 300 512 4"
+    if x86_guest("uname -r").stdout.startswith("5.10."):
+        assert "Linux 5.17" in x86_guest(f"{record} 2>&1 || true").stdout
+        return
+    x86_guest(record)
+    folded = x86_guest("cleanperf export --format folded --no-inline --context user").stdout
+    assert 300 in {stack.count("descend") for stack in parse_folded(folded) if "main" in stack}
+
+
+def test_python(x86_guest):
+    Path("nap.py").write_text(
+        "import time\n"
+        "def spin():\n"
+        "    end = time.time() + 2\n"
+        "    while time.time() < end: pass\n"
+        "def nap(): time.sleep(0.5)\n"
+        "spin(); nap()\n"
+    )
+    done = x86_guest("cleanperf record --off-cpu -F 200 -- /usr/bin/python3 -S nap.py")
+    assert "estimate" not in done.stderr and "BPF cannot" not in done.stderr
+    rows = x86_guest.report("--wall --children --sort symbol")["events"][0]["rows"]
+    seconds = {row["symbol"]: row["children_period"] / 1e9 for row in rows}
+    assert seconds["spin"] > 1 and seconds["nap"] == pytest.approx(0.5, rel=0.3)
+
+
 def test_probes(x86_guest):
     x86_guest.install("waits", "-O2", "-pthread")
     reads = "dd if=/dev/zero of=/dev/null bs=777 count=9"

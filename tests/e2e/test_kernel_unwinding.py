@@ -1,0 +1,106 @@
+"""Stacks that are unwound in the kernel."""
+import json
+import re
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import support
+from languages import folded
+from stacks import SHAPES, assert_whole, cut_share
+from workloads import ROOT
+
+NO_POINTERS = ("-O2", "-fomit-frame-pointer", "-fno-builtin", "-pthread")
+WORDS = ROOT / "workloads" / "words"
+IN_KERNEL = ("record", "-g", "--unwind", "kernel")
+pytestmark = [support.needs_root, pytest.mark.threads]
+
+
+def share_in_kernel(cleanperf):
+    (event,) = cleanperf.report("--sort", "comm")["events"]
+    return event["quality"]["unwound_in_kernel"] / event["samples"]
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_shapes(cleanperf, program, shape):
+    cleanperf(*IN_KERNEL, "--", program("stack_shapes", *NO_POINTERS), shape)
+    assert_whole(folded(cleanperf, "--no-inline", "--context", "user"), *SHAPES[shape])
+
+
+def command_of(language, program):
+    if language == "go":
+        support.run("go", "build", "-o", "words", WORDS / "words.go")
+    return {
+        "c++": lambda: [program(WORDS / "words.cc", "-O2"), 2],
+        "rustc": lambda: [program(WORDS / "words.rs", "-O"), 2],
+        "go": lambda: ["./words", 2],
+        "python3": lambda: ["/usr/bin/python3", WORDS / "words.py", 2],
+        "cc": lambda: ["sh", "-c", f"for n in 1 2; do c++ -O2 {WORDS}/words.cc -o $n & done; wait"],
+    }[language]()
+
+
+@pytest.mark.parametrize(
+    "language",
+    [pytest.param(name, marks=support.needs(name)) for name in "c++ rustc go python3 cc".split()],
+)
+def test_both_unwinders_agree(cleanperf, program, language):
+    done = cleanperf("record", "-g", "--unwind", "both", "--", *command_of(language, program))
+    verdict = re.search(r"had (\d+) of the \d+\s+stacks,\s+and\s+(\d+)\s+differ", done.stderr)
+    compared, differing = map(int, verdict.groups())
+    assert compared > 300 and differing <= compared / 1000
+
+
+@pytest.mark.parametrize("depth, frame_bytes", [(1000, 16), (64, 16384)])
+def test_deep_and_large_stacks_are_whole(cleanperf, program, depth, frame_bytes):
+    cleanperf(*IN_KERNEL, "--", program("deep_stack", *NO_POINTERS), depth, frame_bytes, 2)
+    stacks = folded(cleanperf, "--no-inline", "--context", "user")
+    whole = {stack: count for stack, count in stacks.items() if stack[0] == "_start"}
+    assert {stack.count("descend") for stack in whole if "burn" in stack} == {depth}
+    assert sum(whole.values()) > stacks.total() / 2
+
+
+def test_short_lived_processes_keep_whole_stacks(cleanperf):
+    cleanperf(*IN_KERNEL, "--", "sh", "-c", "for n in $(seq 400); do ls -l /usr/lib; done")
+    assert cut_share(folded(cleanperf)) < 0.02
+
+
+def test_each_sample_is_there_once(cleanperf, program):
+    spinner = program("deep_stack", *NO_POINTERS)
+    cleanperf(*IN_KERNEL, "-c", 500000, "-e", "cpu-clock", "--", spinner, 3, 16, 2)
+    (event,) = cleanperf.report()["events"]
+    times = cleanperf("script", "-G", "--ns", "-F", "time").stdout.split()
+    assert event["samples"] == pytest.approx(4000, rel=0.1) and len(set(times)) == len(times)
+    assert share_in_kernel(cleanperf) > 0.5
+
+
+def test_a_long_run_moves_to_the_kernel_and_a_short_one_does_not(cleanperf, program):
+    spinner = program("deep_stack", *NO_POINTERS)
+    for flags, seconds, moves in ([], 2, True), ([], 0.1, False), (["--unwind", "user"], 1, False):
+        cleanperf("record", "-g", *flags, "--", spinner, 3, 16, seconds)
+        assert (share_in_kernel(cleanperf) > 0) == moves
+
+
+def test_a_user_without_bpf_is_told_why(unprivileged):
+    reason = "needs root, or CAP_BPF"
+    assert reason in " ".join(unprivileged("record", "-g", "--explain", "true").stdout.split())
+    assert reason in unprivileged(*IN_KERNEL, "true", status=125).stderr
+    assert "from copies of the stack" in unprivileged("doctor").stdout
+
+
+@support.needs("bpftool")
+def test_a_killed_recorder_leaves_nothing_in_the_kernel(cleanperf, background):
+    def loaded():
+        listings = (support.run("bpftool", "-j", kind).stdout for kind in ("prog", "map"))
+        return {(row["type"], row["id"]) for text in listings for row in json.loads(text)}
+
+    command = (*cleanperf.prefix, *IN_KERNEL, "--", "sh", "-c", "echo; exec sleep 100")
+    recorder = background(*command, stdout=subprocess.PIPE)
+    recorder.stdout.readline()
+    notes = "".join(path.read_text() for path in Path(f"/proc/{recorder.pid}/fdinfo").iterdir())
+    ids = {int(number) for number in re.findall(r"(?:prog|map)_id:\s+(\d+)", notes)}
+    ours = {each for each in loaded() if each[1] in ids}
+    recorder.send_signal(signal.SIGKILL)
+    assert ours
+    support.wait_until(lambda: not ours & loaded())
