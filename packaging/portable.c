@@ -1,7 +1,7 @@
 // What the static libraries of a newer system call, and glibc 2.28 lacks.
 #include <sys/syscall.h>
-#include <unistd.h>
-
+// <unistd.h> declares the second only in a newer glibc.
+long syscall(long number, ...);
 int close_range(unsigned int first, unsigned int last, int flags);
 
 int close_range(unsigned int first, unsigned int last, int flags)

@@ -60,8 +60,8 @@ static inline bool cursor_slice(struct cursor *cursor, uint64_t size, struct cur
 
 static inline bool cursor_copy(struct cursor *cursor, size_t size, void *ret)
 {
-	if (size > cursor_left(cursor))
-		return false;
+	if (!cursor->pos || size > cursor_left(cursor))
+		return !size;
 	memcpy(ret, cursor->pos, size);
 	cursor->pos += size;
 	return true;

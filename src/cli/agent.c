@@ -251,7 +251,7 @@ static struct error *run(struct agent *agent, struct host *host)
 	if ((err = store_writer_create(&agent->store, &agent->writer)))
 		return err;
 	g_unsetenv("CLICKHOUSE_PASSWORD"); // It is not the command's.
-	if ((err = agent->import ? import(agent, &reader) : sample(agent, host)))
+	if ((err = reader.profile ? import(agent, &reader) : sample(agent, host)))
 		return err;
 	struct store_totals totals = store_writer_totals(agent->writer);
 

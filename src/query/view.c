@@ -182,7 +182,7 @@ static bool passes_task(const struct view *view, const struct view_entry *entry)
 	       (!filter->precisions || filter->precisions >> entry->origin->precision & 1) &&
 	       lists(filter->comms, entry->comm) &&
 	       (!filter->cgroups || is_in_cgroups(view, entry)) &&
-	       (!filter->stack || view->stack_passes[entry->id]) &&
+	       (!view->stack_passes || view->stack_passes[entry->id]) &&
 	       (!filter->needs_parent || view_parent(view, entry->id) != NO_FRAME);
 }
 

@@ -158,7 +158,7 @@ struct error *folder_load(const struct listing *listing, struct listed_segment *
 		segment->bytes = g_bytes_new(NULL, 0); // It then counts as damaged.
 	else if (g_file_get_contents(path, &bytes, &size, &problem))
 		segment->bytes = g_bytes_new_take(bytes, size);
-	return segment->bytes || problem->code == G_FILE_ERROR_NOENT ?
+	return segment->bytes || g_error_matches(problem, G_FILE_ERROR, G_FILE_ERROR_NOENT) ?
 		       NULL :
 		       error_from_glib(TAKE(problem));
 }

@@ -264,7 +264,7 @@ static void take_sections(struct decoder *decoder, enum segment_part part)
 	struct cursor sections[2];
 
 	take_columns(decoder, sections, ARRAY_LEN(sections));
-	g_autofree void *tables = open_section(decoder, sections[0]);
+	G_GNUC_UNUSED g_autofree void *tables = open_section(decoder, sections[0]);
 
 	for (const char *text; (text = take_listed(decoder));)
 		vec_push(&decoder->texts,
@@ -278,7 +278,7 @@ static void take_sections(struct decoder *decoder, enum segment_part part)
 	take_entries(decoder);
 	if (!needs_rows(decoder))
 		return;
-	g_autofree void *rows = open_section(decoder, sections[1]);
+	G_GNUC_UNUSED g_autofree void *rows = open_section(decoder, sections[1]);
 
 	take_rows(decoder);
 }

@@ -145,4 +145,4 @@ def test_spaces_in_a_time_span(cleanperf, recordings, span):
 
 
 def test_a_second_input_is_not_ignored(cleanperf, recordings):
-    assert "-i" in cleanperf("report", "-i", "a.data", "-i", "b.data", status=2).stderr
+    assert "-i" in cleanperf("annotate", "-i", "a.data", "-i", "b.data", status=2).stderr

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from support import needs_root, needs_two_cpus, run, share, wait_until
+from support import HAS_PMU, needs_root, needs_two_cpus, run, share, wait_until
 
 KERNEL_START = 1 << 63
 
@@ -283,7 +283,7 @@ def test_time_that_samples_miss_is_shown(cleanperf):
     assert "of the wall time" in cleanperf("record", "--", "sleep", 0.3).stderr
 
 
-@pytest.mark.skipif(support.HAS_PMU, reason="needs a machine without a cycle counter")
+@pytest.mark.skipif(HAS_PMU, reason="needs a machine without a cycle counter")
 def test_precise_cycles_fall_back_to_a_timer_with_a_notice(cleanperf, program):
     done = cleanperf("record", "-e", "cycles:pp", "--", program("spin"), 20)
     assert "no cycle counter" in done.stderr

@@ -18,7 +18,7 @@ void python_stacks_init(struct python_stacks *stacks, struct binaries *pool);
 void python_stacks_clear(struct python_stacks *stacks);
 
 // Takes what BPF reports; fits programs_consume().
-int python_stacks_take(void *stacks, void *report, size_t size);
+int python_stacks_take(void *context, void *report, size_t size);
 // Drops what is older, and raises the epoch if it has forgotten code.
 void python_stacks_forget(struct python_stacks *stacks, uint64_t before);
 // The one that BPF read for this sample, or NULL.
