@@ -110,7 +110,7 @@ def test_the_file_is_private_and_the_previous_one_is_kept(cleanperf):
         (["-u", "no-such-user"], 125, "no user"),
         pytest.param(["-G", "no-such-cgroup", "true"], 125, "cgroup", marks=needs_root),
         (["-C", "4000", "true"], 125, "4000"),
-        (["--overwrite", "true"], 125, "--overwrite"),
+        (["--tail-synthesize", "true"], 125, "--tail-synthesize"),
         (["--context", "sofirq", "true"], 125, "softirq"),
         (["--read", "cs", "--counter-read-interval", "0.5", "true"], 125, "1 ms"),
         (["--read", "no_such_pmu/x/", "true"], 125, "no_such_pmu"),
