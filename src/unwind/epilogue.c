@@ -19,6 +19,7 @@ struct path {
 struct search {
 	struct epilogue_finder *finder;
 	struct binary *binary;
+	uint64_t goal; // An offset, or 0 for a return.
 	size_t budget, fork_count;
 	struct path forks[MOST_FORKS];
 };
@@ -50,13 +51,17 @@ static bool is_true_return(const struct path *path)
 	       (!path->has_call || (path->sp + WORD_SIZE - path->sp_at_call) % CALL_ALIGNMENT == 0);
 }
 
-static bool reaches_return(struct search *search, struct path *path)
+static bool reaches_goal(struct search *search, struct path *path)
 {
 	while (search->budget) {
+		if (search->goal && path->offset == search->goal)
+			return true;
 		struct effect *effect =
 			effect_at(&search->finder->effects, search->binary, path->offset);
 
 		search->budget--;
+		if (search->goal && (effect->flow == FLOW_LEAVE || effect->flow == FLOW_BY_RECORD))
+			return false;
 		if (effect->flow == FLOW_LEAVE)
 			return is_true_return(path);
 		if (effect->flow == FLOW_BY_RECORD)
@@ -69,6 +74,17 @@ static bool reaches_return(struct search *search, struct path *path)
 			search->forks[search->fork_count] = *path;
 			search->forks[search->fork_count++].offset = effect->target;
 		}
+	}
+	return false;
+}
+
+static bool find_path(struct search *search, struct path *ret)
+{
+	search->finder->searches++;
+	while (search->fork_count) {
+		*ret = search->forks[--search->fork_count];
+		if (reaches_goal(search, ret))
+			return true;
 	}
 	return false;
 }
@@ -90,15 +106,22 @@ struct rule epilogue_rule(struct epilogue_finder *finder, const struct abi *abi,
 			  struct binary *binary, uint64_t offset, bool interrupted,
 			  struct rule_store *store)
 {
-	struct search search = { finder, binary, MOST_INSTRUCTIONS, 1,
-				 .forks[0] = { offset, .has_call = !interrupted } };
+	struct search search = { finder, binary,
+				 0,	 MOST_INSTRUCTIONS,
+				 1,	 .forks[0] = { offset, .has_call = !interrupted } };
+	struct path path;
 
-	finder->searches++;
-	while (search.fork_count) {
-		struct path path = search.forks[--search.fork_count];
+	return find_path(&search, &path) ? rule_of(&path, abi, store) :
+					   (struct rule){ .kind = RULE_UNKNOWN };
+}
 
-		if (reaches_return(&search, &path))
-			return rule_of(&path, abi, store);
-	}
-	return (struct rule){ .kind = RULE_UNKNOWN };
+int32_t prologue_frame_size(struct epilogue_finder *finder, struct binary *binary, uint64_t start,
+			    uint64_t offset)
+{
+	struct search search = {
+		finder, binary, offset, MOST_INSTRUCTIONS, 1, .forks[0] = { start }
+	};
+	struct path path;
+
+	return find_path(&search, &path) && path.sp <= 0 ? WORD_SIZE - path.sp : 0;
 }

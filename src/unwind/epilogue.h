@@ -16,3 +16,8 @@ struct epilogue_finder {
 struct rule epilogue_rule(struct epilogue_finder *finder, const struct abi *abi,
 			  struct binary *binary, uint64_t offset, bool interrupted,
 			  struct rule_store *store);
+
+// How far the CFA lies above sp at `offset`, by the way there from the function's start. 0 if no
+// way is found, as after alloca().
+int32_t prologue_frame_size(struct epilogue_finder *finder, struct binary *binary, uint64_t start,
+			    uint64_t offset);

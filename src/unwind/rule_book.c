@@ -85,6 +85,19 @@ static bool has_code(const struct rule_book *book, const struct mapping *mapping
 				   binary_machine(mapping->binary) == book->abi->elf_machine);
 }
 
+static struct rule rebase_on_sp(struct rule_book *book, const struct rule_key *key)
+{
+	struct rule rule = compile(book, key);
+	uint64_t start, size;
+
+	rule.cfa = (struct location){ LOCATION_REGISTER, .base = book->abi->sp };
+	if (book->abi->elf_machine == EM_X86_64 &&
+	    binary_function_range(key->binary, key->offset - !key->interrupted, &start, &size))
+		rule.cfa.operand =
+			prologue_frame_size(&book->epilogues, key->binary, start, key->offset);
+	return rule.cfa.operand ? rule : (struct rule){ .kind = RULE_UNKNOWN };
+}
+
 static struct rule rule_at(struct rule_book *book, const struct mapping *mapping,
 			   struct rule_key key)
 {
@@ -96,7 +109,9 @@ static struct rule rule_at(struct rule_book *book, const struct mapping *mapping
 	if (id < known)
 		return book->compiled.items[id].rule;
 	if (has_code(book, mapping)) {
-		rule = key.by_code ? infer(book, &key) : compile(book, &key);
+		rule = key.source == RULE_BY_TABLE    ? compile(book, &key) :
+		       key.source == RULE_BY_EPILOGUE ? infer(book, &key) :
+							rebase_on_sp(book, &key);
 		calls_describe(&book->calls, key.binary, key.offset, key.interrupted, &rule);
 	}
 	if (id != INDEX_ABSENT)
@@ -118,7 +133,7 @@ bool rule_book_fill(struct rule_book *book, const struct space *space, uint64_t 
 }
 
 struct rule rule_book_infer(struct rule_book *book, const struct space *space, uint64_t pc,
-			    bool interrupted)
+			    bool interrupted, enum rule_source source)
 {
 	const struct mapping *mapping = space_find(space, pc - !interrupted);
 
@@ -126,5 +141,5 @@ struct rule rule_book_infer(struct rule_book *book, const struct space *space, u
 		return (struct rule){ .kind = RULE_UNKNOWN };
 	return rule_at(book, mapping,
 		       (struct rule_key){ mapping->binary, mapping_offset(mapping, pc), interrupted,
-					  true });
+					  source });
 }

@@ -9,11 +9,17 @@
 
 #define RULE_CACHE_BITS 13
 
+enum rule_source {
+	RULE_BY_TABLE,
+	RULE_BY_EPILOGUE, // A second opinion, which leaves the tables aside.
+	RULE_BY_PROLOGUE, // The table's, but counted from sp, for want of the frame pointer.
+};
+
 struct compiled_rule {
 	struct rule_key {
 		struct binary *binary;
 		uint64_t offset;
-		uint32_t interrupted, by_code; // The second leaves the tables aside.
+		uint32_t interrupted, source;
 	} key;
 	struct rule rule;
 };
@@ -35,9 +41,9 @@ void rule_book_destroy(struct rule_book *book); // Accepts NULL.
 // Between walks: a recording may run for days, so a book that has grown large starts afresh.
 void rule_book_trim(struct rule_book *book);
 
-// A second opinion on a table's rule, from the instructions. RULE_UNKNOWN if they give none.
+// A rule from the instructions. RULE_UNKNOWN if they give none.
 struct rule rule_book_infer(struct rule_book *book, const struct space *space, uint64_t pc,
-			    bool interrupted);
+			    bool interrupted, enum rule_source source);
 
 bool rule_book_fill(struct rule_book *book, const struct space *space, uint64_t pc,
 		    bool interrupted, struct rule *ret);

@@ -313,8 +313,9 @@ static bool is_frameless(const struct walk *walk)
 static enum outcome step_after_bad_rule(struct walk *walk, struct caller *named)
 {
 	const struct abi *abi = walk->abi;
-	struct rule inferred = rule_book_infer(
-		walk->book, walk->space, walk->frame.registers[abi->pc], walk->frame.interrupted);
+	struct rule inferred =
+		rule_book_infer(walk->book, walk->space, walk->frame.registers[abi->pc],
+				walk->frame.interrupted, RULE_BY_EPILOGUE);
 	uint64_t pc = named->frame.registers[abi->pc];
 	struct caller other;
 	bool has_other = inferred.kind != RULE_UNKNOWN && find_by_rule(walk, &inferred, &other);
@@ -336,6 +337,21 @@ static enum outcome step_after_bad_rule(struct walk *walk, struct caller *named)
 	if (pc) // Often the first byte of its function.
 		walk->frames[walk->count++] = pc + 1;
 	return AT_ROOT;
+}
+
+// /proc gives only the sp and pc of a thread that waits, and its frame pointer then reads 0.
+static bool find_without_frame_pointer(const struct walk *walk, struct caller *ret)
+{
+	const struct abi *abi = walk->abi;
+
+	if (walk->rule.cfa.kind != LOCATION_REGISTER || walk->rule.cfa.base != abi->fp ||
+	    walk->frame.registers[abi->fp])
+		return false;
+	struct rule rule = rule_book_infer(walk->book, walk->space, walk->frame.registers[abi->pc],
+					   walk->frame.interrupted, RULE_BY_PROLOGUE);
+
+	return rule.kind != RULE_UNKNOWN && find_by_rule(walk, &rule, ret) && check(walk, ret) &&
+	       ret->reach != REACH_NEVER;
 }
 
 // False if no runtime knows the frame.
@@ -378,6 +394,8 @@ static enum outcome step_outward(struct walk *walk)
 					       walk->rule.has_frame_record);
 		return step_after_bad_rule(walk, &caller);
 	}
+	if (find_without_frame_pointer(walk, &caller))
+		return move_to(walk, &caller, false);
 	if (frame_outruns_copy(&walk->frame, walk->abi, &walk->stack, &walk->book->store,
 			       &walk->rule)) {
 		walk->cause = walk->cause ?: MARK_CUT_BY_COPY;

@@ -44,9 +44,11 @@ def test_each_function_has_its_own_time(cleanperf, phases):
     assert_true_to(cleanperf, phases[1], 0.2, "-i", phases[0])
 
 
-def test_an_ordinary_user_gets_the_times_and_hears_what_is_absent(unprivileged, program):
-    truth = json.loads(unprivileged("record", "--off-cpu", program("waits", *FLAGS), 0.5).stdout)
-    assert_true_to(unprivileged, truth, 0.35)
+@pytest.mark.parametrize("flags", [[], ["-fno-omit-frame-pointer"], ["-O0"]], ids=" ".join)
+def test_an_ordinary_user_gets_the_times_and_hears_what_is_absent(unprivileged, program, flags):
+    waits = program("waits", *FLAGS, *flags)
+    truth = json.loads(unprivileged("record", "--off-cpu", waits, 0.4).stdout)
+    assert_true_to(unprivileged, {**truth, "main": sum(truth.values())}, 0.35)
     assert "no waker" in unprivileged("report", "--stdio", "--wall").stdout
     assert seconds(wall(unprivileged, "--sort", "wait"), wait="lock") > 0.3
 
