@@ -33,7 +33,7 @@ sources += files(
   'jit/jitdump.c',
   'jit/perf_map.c',
   'jit/tail.c',
-  'kernel/bpf_programs.c',
+  libbpf.found() ? 'kernel/bpf_programs.c' : 'kernel/bpf_programs_absent.c',
   'kernel/cache.c',
   'kernel/kallsyms.c',
   'kernel/kcore.c',
