@@ -201,7 +201,7 @@ static struct error *open_draft(struct output_file *file, const char *const *inp
 	if (exists && !recording) {
 		// Only root can keep another's ownership.
 		(void)!fchown(file->fd, status.st_uid, status.st_gid);
-		(void)fchmod(file->fd, status.st_mode & ACCESSPERMS);
+		(void)fchmod(file->fd, status.st_mode & 0777);
 	}
 	return NULL;
 }

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/io.h"
 #include "perfdata/layout.h"
 #include "perfdata/spool.h"
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 #include <zstd.h>
 
+#include "base/io.h"
 #include "perfdata/append.h"
 #include "perfdata/description.h"
 #include "perfdata/framing.h"

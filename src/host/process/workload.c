@@ -151,7 +151,7 @@ struct workload_result workload_wait(struct workload *workload)
 		return workload->result;
 
 	struct rusage usage = { 0 };
-	int status = W_EXITCODE(EXIT_CANNOT_RUN, 0);
+	int status = EXIT_CANNOT_RUN << 8; // As wait4() gives it.
 	TEMP_FAILURE_RETRY(wait4(workload->pid, &status, 0, &usage));
 	workload->reaped = true;
 	workload->result = (struct workload_result){

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/cursor.h"
+#include "base/io.h"
 #include "base/text.h"
 #include "binary/binary.h"
 #include "perfdata/spool.h"

@@ -96,18 +96,31 @@ export function callerBox(weighted, label, origins, nodes) {
 }
 
 /**
+ * By node, whether it is marked, or one of its callers or callees is.
+ * @param {import("./unpack.js").Tree} tree
+ * @param {Float64Array} counts
+ * @param {Uint8Array} marks
+ * @param {boolean} ofCallers
+ */
+function spreadMarks({ parents, labels }, counts, marks, ofCallers) {
+  const leads = new Uint8Array(labels.length);
+  for (let step = 1; step < labels.length; step++) {
+    const node = ofCallers ? step : labels.length - step;
+    const to = ofCallers ? node : parents[node];
+    if (counts[node]) leads[node] |= marks[labels[node]];
+    leads[to] |= leads[ofCallers ? parents[node] : node];
+  }
+  return leads;
+}
+
+/**
  * Tells whether a box, or one of those that it leads to, has a marked label.
  * @param {Weighted} weighted
  * @param {Uint8Array} marks By label.
  * @param {boolean} ofCallers
  * @returns {(box: Box) => boolean}
  */
-export function matchFinder({ tree: { parents, labels }, counts }, marks, ofCallers) {
-  const leads = Uint8Array.from(labels, (label, node) => (node && counts[node] ? marks[label] : 0));
-  for (let step = 1; step < labels.length; step++) {
-    const node = ofCallers ? step : labels.length - step;
-    if (ofCallers) leads[node] |= leads[parents[node]];
-    else leads[parents[node]] |= leads[node];
-  }
+export function matchFinder({ tree, counts }, marks, ofCallers) {
+  const leads = spreadMarks(tree, counts, marks, ofCallers);
   return (box) => !!marks[box.label] || box.nodes.some((node) => leads[node]);
 }

@@ -1,8 +1,10 @@
 // Numbers and names as text.
 
+const GROUPED = new Intl.NumberFormat("en-US");
+
 /** @param {number} count */
 export function grouped(count) {
-  return count.toLocaleString("en-US");
+  return GROUPED.format(count);
 }
 
 /**

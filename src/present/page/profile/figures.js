@@ -65,13 +65,17 @@ function filterMaker(profile) {
   }));
 }
 
-/** @param {import("./data.js").Profile} profile */
-function summer(profile) {
+/**
+ * @param {import("./data.js").Profile} profile
+ * @param {Float64Array} weights
+ */
+function summer(profile, weights) {
+  const room = [weights, ...[0, 1].map(() => new Float64Array(profile.nodeCount))];
   return memoized((
     /** @type {import("./tally.js").Filter} */ filter,
     /** @type {number} */ from,
     /** @type {number} */ to,
-  ) => sumSamples(profile, filter, { from, to }));
+  ) => sumSamples(profile, filter, { from, to }, room));
 }
 
 /**
@@ -94,7 +98,11 @@ export function figuresOf(profile) {
   const [folded, within, rows, marks] =
     [memoized(foldRecursion), memoized(nodesWithin), memoized(functionRows), memoized(marksOf)];
   const [filterOf, laneFilterOf] = [filterMaker(profile), filterMaker(profile)];
-  const [sumsOf, laneSumsOf] = [summer(profile), summer(profile)];
+  const weights = new Float64Array(profile.sampleCount);
+  const sumsOf = summer(profile, weights);
+  // Choosing a lane leaves these as they are.
+  /** @type {(...inputs: unknown[]) => {periods: Float64Array | null}} */
+  const laneSums = memoized(() => ({ periods: null }));
   const [weighZoomed, weighWhole] = [memoized(weigh), memoized(weigh)];
 
   return (/** @type {import("./state.js").State} */ state) => {
@@ -108,12 +116,15 @@ export function figuresOf(profile) {
     // The timeline also shows the lanes and the times that are not chosen.
     const laneFilter = laneFilterOf(event.id, null, hidesIdle, hiddenContexts, nodes);
     const isAll = !lanes.keys.size && !selection.selected;
+    const ofLanes = laneSums(laneFilter, visible.from, visible.to);
+    ofLanes.periods = ofLanes.periods ||
+      (isAll ? sums : sumSamples(profile, laneFilter, visible, [weights])).trackPeriods;
     const zoomed = weighZoomed(plain, sums, nodes);
     return {
       ...selection,
       sums,
       laneFilter,
-      lanePeriods: (isAll ? sums : laneSumsOf(laneFilter, visible.from, visible.to)).trackPeriods,
+      lanePeriods: ofLanes.periods,
       zoomed,
       whole: nodes || state.folded ? weighWhole(shape, sums, null) : zoomed,
       rows: rows(profile, zoomed, owners),

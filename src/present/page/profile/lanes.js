@@ -151,7 +151,7 @@ export function firstLanes(lanes, grouping, most, chosen) {
 /**
  * For each lane, the period in each of equal slices of a range, by slice and then by context.
  * @param {import("./data.js").Profile} profile
- * @param {Lane[]} lanes No track is in two of them.
+ * @param {number[][]} lanes The tracks of each. None is in two of them.
  * @param {import("./tally.js").Filter} filter
  * @param {import("./state.js").TimeRange} range
  * @param {number} slices
@@ -162,7 +162,7 @@ export function sliceLanes(profile, lanes, filter, range, slices) {
   const sums = lanes.map(() => new Float64Array(slices * stride));
   const laneOfTrack = new Int32Array(profile.tracks.length).fill(-1);
   lanes.forEach((lane, index) => {
-    for (const track of lane.tracks) laneOfTrack[track] = filter.tracks[track] ? index : -1;
+    for (const track of lane) laneOfTrack[track] = filter.tracks[track] ? index : -1;
   });
   if (!lanes.length) return sums;
 

@@ -61,36 +61,106 @@ export function waitWithin({ samples: { times, periods } }, sample, { from, to }
   return Math.max(0, periods[sample] - before - Math.max(0, times[sample] - to) * 1000);
 }
 
+// The loops over all samples and nodes are small functions, which a browser compiles at once.
+
+/**
+ * Sets what each sample counts for: its period, the part of a wait, or -1 if it is left out.
+ * @param {Profile} profile
+ * @param {Filter} filter
+ * @param {TimeRange} range
+ * @param {Float64Array} weights
+ */
+function weighSamples(profile, { tracks: wanted, hiddenContexts }, range, weights) {
+  const { contexts } = profile.samples;
+  const [first, end, last] = samplesReaching(profile, range);
+  weights.fill(-1);
+  keepSamples(profile.samples, wanted, hiddenContexts, first, last, weights);
+  if (!profile.spreadsWaits) return;
+  const lasting = lastingContexts(profile);
+  for (let i = first; i < last; i++) {
+    if (weights[i] >= 0 && (lasting >> contexts[i]) & 1) weights[i] = waitWithin(profile, i, range);
+    else if (i >= end) weights[i] = -1;
+    if (i >= end && !weights[i]) weights[i] = -1;
+  }
+}
+
+/**
+ * @param {import("./data.js").Samples} samples
+ * @param {Uint8Array} wanted
+ * @param {number} hiddenContexts
+ * @param {number} first
+ * @param {number} last
+ * @param {Float64Array} weights
+ */
+function keepSamples({ tracks, periods, contexts }, wanted, hiddenContexts, first, last, weights) {
+  for (let i = first; i < last; i++) {
+    weights[i] = wanted[tracks[i]] && !((hiddenContexts >> contexts[i]) & 1) ? periods[i] : -1;
+  }
+}
+
+/**
+ * @param {import("./data.js").Samples} samples
+ * @param {Float64Array} weights
+ * @param {Record<string, Float64Array>} sums
+ */
+function sumByNode({ nodes, counts }, weights, { selfPeriods, selfCounts }) {
+  for (let i = 0; i < weights.length; i++) {
+    if (weights[i] < 0) continue;
+    selfPeriods[nodes[i]] += weights[i];
+    selfCounts[nodes[i]] += counts[i];
+  }
+}
+
+/**
+ * @param {import("./data.js").Samples} samples
+ * @param {Float64Array} weights
+ * @param {Uint8Array | null} within
+ * @param {Record<string, Float64Array>} sums
+ */
+function sumWithin({ tracks, nodes, rows, counts, contexts }, weights, within, sums) {
+  const { rowPeriods, rowCounts, contextPeriods, trackPeriods } = sums;
+  for (let i = 0; i < weights.length; i++) {
+    if (weights[i] < 0 || (within && !within[nodes[i]])) continue;
+    trackPeriods[tracks[i]] += weights[i];
+    contextPeriods[contexts[i]] += weights[i];
+    rowPeriods[rows[i]] += weights[i];
+    rowCounts[rows[i]] += counts[i];
+  }
+}
+
 /**
  * The sums by node leave `filter.nodes` aside, so that a zoomed graph knows its whole.
  * @param {Profile} profile
  * @param {Filter} filter
  * @param {TimeRange} range
+ * @param {Float64Array[]} room Arrays to write over, as new ones cost more than the sums: one by
+ * sample, and two by node. Without the latter, the sums by node are empty.
  */
-export function sumSamples(profile, filter, range) {
-  const { tracks, nodes, rows, periods, counts, contexts } = profile.samples;
-  const [first, end, last] = samplesReaching(profile, range);
-  const lasting = lastingContexts(profile);
-  const rowCount = profile.listings.reduce((sum, listing) => sum + listing.rows.length, 1);
-  const [selfPeriods, selfCounts] = [0, 1].map(() => new Float64Array(profile.nodeCount));
-  const [rowPeriods, rowCounts] = [0, 1].map(() => new Float64Array(rowCount));
-  const contextPeriods = new Float64Array(profile.contexts.length);
-  const trackPeriods = new Float64Array(profile.tracks.length);
-  const { tracks: wanted, hiddenContexts, nodes: within } = filter;
-  for (let i = first; i < last; i++) {
-    const bit = 1 << contexts[i];
-    if (!wanted[tracks[i]] || hiddenContexts & bit) continue;
-    const period = lasting & bit ? waitWithin(profile, i, range) : periods[i];
-    if (i >= end && !(lasting & bit && period)) continue;
-    selfPeriods[nodes[i]] += period;
-    selfCounts[nodes[i]] += counts[i];
-    if (within && !within[nodes[i]]) continue;
-    trackPeriods[tracks[i]] += period;
-    contextPeriods[contexts[i]] += period;
-    rowPeriods[rows[i]] += period;
-    rowCounts[rows[i]] += counts[i];
-  }
-  return { selfPeriods, selfCounts, rowPeriods, rowCounts, contextPeriods, trackPeriods };
+export function sumSamples(profile, filter, range, [weights, ...byNode]) {
+  const [selfPeriods, selfCounts] = [0, 1].map((at) => (byNode[at] || new Float64Array()).fill(0));
+  const rowCount = profile.listings.reduce((all, listing) => all + listing.rows.length, 1);
+  const sums = {
+    selfPeriods,
+    selfCounts,
+    rowPeriods: new Float64Array(rowCount),
+    rowCounts: new Float64Array(rowCount),
+    contextPeriods: new Float64Array(profile.contexts.length),
+    trackPeriods: new Float64Array(profile.tracks.length),
+  };
+  weighSamples(profile, filter, range, weights);
+  if (byNode.length) sumByNode(profile.samples, weights, sums);
+  sumWithin(profile.samples, weights, filter.nodes, sums);
+  return sums;
+}
+
+/**
+ * @param {Uint32Array} parents
+ * @param {Float64Array} own
+ */
+function withDescendants(parents, own) {
+  const sums = own.slice();
+  for (let node = parents.length - 1; node > 0; node--) sums[parents[node]] += sums[node];
+  return sums;
 }
 
 /**
@@ -109,12 +179,31 @@ export function weigh({ tree, nodeOf }, sums, within) {
     }
     return moved;
   });
-  const [periods, counts] = [selfPeriods.slice(), selfCounts.slice()];
-  for (let node = parents.length - 1; node > 0; node--) {
-    periods[parents[node]] += periods[node];
-    counts[parents[node]] += counts[node];
-  }
+  const [periods, counts] = [selfPeriods, selfCounts].map((own) => withDescendants(parents, own));
   return { tree, periods, counts, selfPeriods, selfCounts };
+}
+
+/**
+ * @param {Weighted} weighted
+ * @param {Uint32Array} owners
+ * @param {Int32Array} funcs By label, from 1.
+ * @param {number} funcCount
+ */
+function sumByLabel({ tree, periods, counts, selfPeriods, selfCounts }, owners, funcs, funcCount) {
+  const { labels, ends } = tree;
+  const selves = new Float64Array(funcs.length);
+  const [totals, samples] = [selves.slice(), selves.slice()];
+  // A recursive function counts once: at its outermost node, which covers the nodes up to here.
+  const coveredTo = new Uint32Array(funcCount);
+  for (let node = 1; node < labels.length; node = counts[node] ? node + 1 : ends[node]) {
+    if (node >= coveredTo[funcs[labels[node]]]) {
+      totals[labels[node]] += periods[node];
+      coveredTo[funcs[labels[node]]] = ends[node];
+    }
+    selves[labels[owners[node]]] += selfPeriods[node];
+    samples[labels[owners[node]]] += selfCounts[node];
+  }
+  return [selves, totals, samples];
 }
 
 /**
@@ -123,21 +212,10 @@ export function weigh({ tree, nodeOf }, sums, within) {
  * @param {Uint32Array} owners
  * @returns {FunctionRow[]} The largest total first.
  */
-export function functionRows({ tree, labels, nodeCount }, weighted, owners) {
+export function functionRows({ labels }, weighted, owners) {
   const funcs = Int32Array.from(labels, (label) => label.func + 1);
-  const [selves, totals, counts] = [0, 1, 2].map(() => new Float64Array(labels.length));
-  // A recursive function counts once: at its outermost node, which covers the nodes up to here.
-  const coveredTo = new Uint32Array(funcs.reduce((most, func) => Math.max(most, func), 0) + 1);
-  for (let node = 1; node < nodeCount; node = weighted.counts[node] ? node + 1 : tree.ends[node]) {
-    const label = tree.labels[node];
-    if (node >= coveredTo[funcs[label]]) {
-      totals[label] += weighted.periods[node];
-      coveredTo[funcs[label]] = tree.ends[node];
-    }
-    selves[tree.labels[owners[node]]] += weighted.selfPeriods[node];
-    counts[tree.labels[owners[node]]] += weighted.selfCounts[node];
-  }
-
+  const funcCount = funcs.reduce((most, func) => Math.max(most, func), 0) + 1;
+  const [selves, totals, counts] = sumByLabel(weighted, owners, funcs, funcCount);
   /** @type {Map<number, FunctionRow>} */
   const rows = new Map();
   const used = [...labels.keys()].filter((id) => funcs[id] && (totals[id] || counts[id]));

@@ -52,6 +52,14 @@ export class Timeline {
     this.found = [];
     /** @type {(...inputs: unknown[]) => {isDrawn: boolean}} */
     this.whenChanged = memoized(() => ({ isDrawn: false }));
+    // Choosing a lane leaves what it shows as it is.
+    this.slice = memoized((
+      /** @type {string} */ members,
+      /** @type {import("./tally.js").Filter} */ filter,
+      /** @type {number} */ from,
+      /** @type {number} */ to,
+      /** @type {number} */ slices,
+    ) => sliceLanes(profile, JSON.parse(members), filter, { from, to }, slices));
     this.listen();
   }
 
@@ -145,7 +153,8 @@ export class Timeline {
     const wanted = Math.max(FEWEST_SLICES, ofOneLane / SAMPLES_PER_SLICE);
     const finest = profile.duration ? (visible.to - visible.from) / profile.resolution : 1;
     const slices = Math.max(1, Math.floor(Math.min(wanted, finest, width / SLICE_WIDTH) || 1));
-    const sums = groups.flatMap((lanes) => sliceLanes(profile, lanes, laneFilter, visible, slices));
+    const members = JSON.stringify(groups.flat().map(({ tracks }) => tracks));
+    const sums = this.slice(members, laneFilter, visible.from, visible.to, slices);
     // All lanes share a scale, but one that holds many may need a larger one.
     const peaks = sums.map((sum) => peakOf(sum, profile.contexts.length));
     const common = Math.max(...peaks.filter((_, index) => this.strips[index].lane.key));
