@@ -46,6 +46,15 @@ static const char *code_of(struct profile *profile, const struct profile_dso *ds
 	return id.size ? intern(profile, binary_id_format(&id).hex) : dso->path;
 }
 
+// A script's own folder names its package, and those above only say where that is installed.
+static const char *without_outer_folders(const char *origin)
+{
+	const char *file = *origin == '/' ? strrchr(origin, '/') : origin;
+
+	return file == origin ? origin :
+				(const char *)memrchr(origin, '/', (size_t)(file - origin)) + 1;
+}
+
 // With its parameters, or its place in the source, if those are known.
 static char *longer_name(const struct profile *profile, const struct profile_function *function)
 {
@@ -60,7 +69,7 @@ static char *longer_name(const struct profile *profile, const struct profile_fun
 	g_autofree char *name = signature ?: g_strdup(function->plain_name);
 
 	if (origin)
-		return g_strdup_printf("%s (%s)", name, origin + 1);
+		return g_strdup_printf("%s (%s)", name, without_outer_folders(origin + 1));
 	if (!function->inlined && profile->dsos.items[function->dso].binary)
 		binary_lookup(profile->dsos.items[function->dso].binary,
 			      frame->offset - frame->is_return, frame->moment, LOOKUP_SOURCE,
