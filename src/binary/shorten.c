@@ -76,7 +76,15 @@ char *name_shorten(const char *name, size_t width)
 		return shortened;
 
 	g_autofree char *collapsed = shortened;
-	return keep_end(collapsed, width);
+	// What tells a function from its namesakes gives way before its own name does.
+	const char *origin = g_str_has_suffix(collapsed, ")") ? strstr(collapsed, " (") : NULL;
+	size_t taken = origin ? (size_t)g_utf8_pointer_to_offset(collapsed, origin + 2) : width;
+
+	if (taken + ELLIPSIS_WIDTH >= width)
+		return keep_end(collapsed, width);
+	g_autofree char *end = keep_end(origin + 2, width - taken);
+
+	return g_strdup_printf("%.*s%s", (int)(origin + 2 - collapsed), collapsed, end);
 }
 
 static bool is_in_word(char c)

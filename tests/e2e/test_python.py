@@ -87,6 +87,12 @@ def test_a_wait_has_its_python_frames(cleanperf):
     assert nap["children_period"] / 1e9 == pytest.approx(1, rel=0.25)
 
 
+def test_a_narrow_screen_keeps_the_names_of_namesakes(tmux):
+    tmux("report", "-i", support.FIXTURES / "python.data", size=(70, 20)).shows(
+        r"<module> \(\.\.\."
+    )
+
+
 def test_top(tmux, background):
     process = start_ready(background, PYTHON, TREE, 60)
     tmux("top", "-p", process.pid).shows("Reader.parse_row")

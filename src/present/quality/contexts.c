@@ -33,9 +33,8 @@ static void find_blind_spot(struct findings *findings)
 	if (percent_of(in_interrupts, findings->clock->quality.samples) >= NOTABLE_PERCENT)
 		findings_add(
 			findings, FINDING_NOTE, 0,
-			"%s cannot fire while interrupts are off, so hard-interrupt time lands on the "
-			"code that turns them on (cycles sees it)",
-			findings->clock->name);
+			"the timer cannot fire while interrupts are off, so hard-interrupt time lands on the "
+			"code that turns them on (cycles sees it)");
 }
 
 void check_contexts(struct findings *findings)
