@@ -20,6 +20,15 @@ GBytes *memory_bytes(const struct memory *memory, uint64_t address, uint64_t siz
 // Up to 127 bytes of a C string, for g_free(); NULL if it cannot be read.
 char *memory_string(const struct memory *memory, uint64_t address);
 
+// MIN() would read it twice, and it may change in between.
+static inline uint64_t memory_count(const struct memory *memory, uint64_t address, size_t size,
+				    uint64_t most)
+{
+	uint64_t count = memory_number(memory, address, size);
+
+	return MIN(count, most);
+}
+
 static inline uint64_t memory_word(const struct memory *memory, uint64_t address)
 {
 	return memory_number(memory, address, sizeof(uint64_t));

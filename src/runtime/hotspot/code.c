@@ -93,8 +93,7 @@ static uint64_t find_start(const struct jvm *jvm, uint64_t pc)
 	const struct memory *memory = &jvm->memory;
 	uint64_t heaps = memory_word(memory, jvm->layout.heaps), start = 0;
 	uint64_t count =
-		MIN(memory_number(memory, heaps + jvm->layout.array_length, sizeof(int32_t)),
-		    MOST_HEAPS);
+		memory_count(memory, heaps + jvm->layout.array_length, sizeof(int32_t), MOST_HEAPS);
 	uint64_t items = memory_word(memory, heaps + jvm->layout.array_items);
 
 	for (uint64_t i = 0; !start && i < count; i++)
@@ -190,8 +189,8 @@ static struct blob *read_blob(struct jvm *jvm, uint64_t pc)
 	uint64_t start = find_start(jvm, pc);
 	struct header header;
 
-	if (!start || pc < start || !read_header(jvm, start, &header) ||
-	    pc - start >= field(&header, layout->blob_size, 4))
+	if (!start || pc < start || start > UINT64_MAX - UINT32_MAX ||
+	    !read_header(jvm, start, &header) || pc - start >= field(&header, layout->blob_size, 4))
 		return NULL;
 	g_autofree char *name = memory_string(&jvm->memory, field(&header, layout->blob_name, 8));
 

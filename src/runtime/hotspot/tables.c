@@ -204,8 +204,8 @@ bool jvm_flag_is_set(const struct jvm *jvm, const char *name)
 	const struct memory *memory = &jvm->memory;
 	uint64_t flag = memory_word(memory, layout->flags);
 
-	for (uint64_t left = MIN(memory_word(memory, layout->flag_count), MOST_ROWS); left;
-	     left--, flag += layout->flag_size) {
+	for (uint64_t left = memory_count(memory, layout->flag_count, sizeof(uint64_t), MOST_ROWS);
+	     left; left--, flag += layout->flag_size) {
 		g_autofree char *own =
 			memory_string(memory, memory_word(memory, flag + layout->flag_name));
 

@@ -108,7 +108,7 @@ static char *name_in_class(const struct python_code *report, const struct memory
 	uint64_t code_at = report->minor == 9 ? 16 : 48, name_at = report->minor == 9 ? 104 : 40;
 	uint64_t keys = memory_word(memory, memory_word(memory, class + TYPE_DICT) + DICT_KEYS);
 	uint64_t slots = memory_word(memory, keys + KEYS_SIZE),
-		 used = MIN(memory_word(memory, keys + KEYS_USED), MOST);
+		 used = memory_count(memory, keys + KEYS_USED, sizeof(uint64_t), MOST);
 	uint64_t wanted =
 		memory_word(memory, report->address + 112); // Its name, which is interned.
 	g_autofree struct {
@@ -145,7 +145,8 @@ static char *qualified_name(const struct python_code *report, const struct memor
 
 	for (size_t i = 0; report->first_argument && i < ARRAY_LEN(classes); i++) {
 		uint64_t order = memory_word(memory, classes[i] + TYPE_ORDER);
-		uint64_t count = MIN(memory_word(memory, order + TUPLE_SIZE), MOST_BASES);
+		uint64_t count =
+			memory_count(memory, order + TUPLE_SIZE, sizeof(uint64_t), MOST_BASES);
 
 		for (uint64_t base = 0; base < count; base++) {
 			g_autofree char *name =
