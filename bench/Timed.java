@@ -1,26 +1,22 @@
-// Prints the seconds that a fixed amount of work takes, once it has been compiled.
+// For each line of input, does a fixed step of work and prints its seconds.
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Scanner;
 
 public final class Timed {
-    static int count(int rounds) {
+    static int count() {
         Map<String, Integer> counts = new HashMap<>();
-        for (int i = 0; i < rounds; i++) {
+        for (int i = 0; i < 300000; i++) {
             counts.merge("word" + i % 997, 1, Integer::sum);
         }
         return counts.size();
     }
 
-    static long time() {
-        long began = System.nanoTime();
-        for (int i = 0; i < 200; i++) {
-            count(100000);
-        }
-        return System.nanoTime() - began;
-    }
-
     public static void main(String[] arguments) {
-        time();
-        System.out.println("took " + time() / 1e9);
+        for (Scanner input = new Scanner(System.in); input.hasNextLine(); input.nextLine()) {
+            long began = System.nanoTime();
+            count();
+            System.out.println((System.nanoTime() - began) / 1e9);
+        }
     }
 }

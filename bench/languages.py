@@ -1,23 +1,33 @@
 """Python and Java: whole stacks, true shares and the cost, beside py-spy and Flight Recorder."""
+import contextlib
 import json
+import os
 import shutil
+import statistics
+import subprocess
+import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from subprocess import DEVNULL, PIPE
 
 from bench.harness import Bench, Word, median_with_interval, parse_folded
+from bench.processes import running
 from workloads import ROOT
 
 Stacks = Mapping[tuple[str, ...], int]
 
 _PROGRAMS = ROOT / "tests" / "programs"
 _PYTHON = "/usr/bin/python3"
-_LIBRARY = "/usr/lib/python3/dist-packages/pygments"
-_ROUNDS = 21
-_TIMED = """import json, re, time
-def step(i): return re.sub("a+", "b", json.dumps([{"a": n} for n in range(i % 999)]))
-time.sleep(0.3); began = time.perf_counter()
-for i in range(2500): step(i)
-print("took", time.perf_counter() - began)"""
+
+_PY_SPY = "py-spy record -r 1000 -f raw -o spy.txt".split()
+_PAIRS = 400
+# As Timed.java: a step of work for each line of input.
+_TIMED = """import json, re, sys, time
+for _ in sys.stdin:
+    began = time.perf_counter()
+    for _ in range(20): re.sub("a+", "b", json.dumps([{"a": n} for n in range(999)]))
+    print(time.perf_counter() - began, flush=True)"""
 
 
 def _record(bench: Bench, *command: Word) -> str:
@@ -48,24 +58,28 @@ def _worst_error(stacks: Stacks, output: str, prefix: str = "") -> float:
     return 100 * float(max(map(abs, errors)))
 
 
-def _py_spy(*flags: Word) -> list[Word]:
-    return ["py-spy", "record", "-r", 1000, "-f", "raw", "-o", "spy.txt", *flags, "--"]
-
-
 def _python_shares(bench: Bench) -> None:
     tree: list[Word] = [_PYTHON, _PROGRAMS / "call_tree.py", 5]
     output, detail = _record(bench, *tree), ""
     _whole_and_named(bench, "Python's call tree", 99)
     error = _worst_error(bench.folded(), output)
     if shutil.which("py-spy"):
-        output = bench.run("sh", "-c", '"$@"; true', "sh", *_py_spy(), *tree).stdout
+        output = bench.run("sh", "-c", '"$@"; true', "sh", *_PY_SPY, "--", *tree).stdout
         stacks = Counter[tuple[str, ...]]()
         for stack, count in parse_folded((bench.scratch / "spy.txt").read_text()).items():
             stacks[tuple(frame.split(" (")[0] for frame in stack)] += count
         detail = f"py-spy {_worst_error(stacks, output):.2f}"
     bench.figure("Python: the worst share is off by", error, " points", detail=detail, at_most=2)
-    _record(bench, "env", "PYTHONPYCACHEPREFIX=cache", _PYTHON, "-m", "pydoc", "-w", _LIBRARY)
-    _whole_and_named(bench, "pydoc on Pygments", 99)
+    _record(
+        bench,
+        _PYTHON,
+        "-m",
+        "pygments",
+        "-f",
+        "html",
+        max(Path("/usr/lib").glob("python3*/_pydecimal.py")),
+    )
+    _whole_and_named(bench, "Pygments", 99)
 
 
 def _flight_recording(bench: Bench, *command: Word) -> tuple[Stacks, str]:
@@ -88,26 +102,63 @@ def _java_shares(bench: Bench) -> None:
     bench.figure("Java: the worst share is off by", error, " points", detail=detail, at_most=2)
 
 
-def _slowdown(bench: Bench, title: str, recorder: list[Word], *work: Word, target: int = 0) -> None:
-    """The work times itself, once it has started up."""
+@contextlib.contextmanager
+def _stepping(bench: Bench, *command: str) -> Iterator[tuple[int, Callable[[], float]]]:
+    """Yields the program's pid, and a function that has it time one step."""
+    with subprocess.Popen(command, cwd=bench.scratch, stdin=PIPE, stdout=PIPE, text=True) as work:
 
-    def seconds(*wrapper: Word) -> float:
-        output = bench.run("sh", "-c", '"$@"; true', "sh", *wrapper, *work).stdout
-        return float(output.split("took ")[1].split()[0])
+        def step() -> float:
+            assert work.stdin and work.stdout
+            print(file=work.stdin, flush=True)
+            return float(work.stdout.readline())
 
-    ratios = [100 * (seconds(*recorder) / seconds() - 1) for _ in range(_ROUNDS if target else 9)]
-    median, low, high = median_with_interval(ratios)
-    detail = f"{low:.1f} to {high:.1f}"
-    bench.figure(f"Slowdown at 1 kHz: {title}", median, "%", detail=detail, at_most=target or None)
+        for _ in range(200):
+            step()
+        yield work.pid, step
+
+
+def _step_ratios(bench: Bench, recorder: list[Word], step: Callable[[], float]) -> list[float]:
+    """Sampling is switched on for every other step, so that both meet the same machine."""
+    words = [*map(str, recorder), "-q", "-F", "1000", "--control", "fd:0,1", "-o", "steps.data"]
+    with subprocess.Popen(
+        words, cwd=bench.scratch, stdin=PIPE, stdout=PIPE, stderr=DEVNULL
+    ) as tool:
+
+        def step_after(order: bytes) -> float:
+            assert tool.stdin and tool.stdout
+            os.write(tool.stdin.fileno(), order)
+            tool.stdout.readline()
+            return step()
+
+        ratios = [step_after(b"enable\n") / step_after(b"disable\n") for _ in range(_PAIRS)]
+        tool.terminate()
+    return ratios
+
+
+def _slowdown(bench: Bench, title: str, *command: str) -> None:
+    with _stepping(bench, *command) as (pid, step):
+        ours = _step_ratios(bench, [bench.cleanperf, "record", "-g", "-p", pid], step)
+        bare = _step_ratios(bench, ["perf", "record", "-N", "-B", "-p", pid], step)
+    median, low, high = (100 * (ratio - 1) for ratio in median_with_interval(ours))
+    detail = f"{low:.1f} to {high:.1f}; perf without stacks {statistics.median(bare) - 1:.1%}"
+    bench.figure(f"Slowdown at 1 kHz: {title}", median, "%", detail=detail, at_most=2)
+
+
+def _slowdown_under_py_spy(bench: Bench) -> None:
+    with _stepping(bench, _PYTHON, "-c", _TIMED) as (pid, step):
+        alone = statistics.median(step() for _ in range(20))
+        with running(bench, f"exec {' '.join(_PY_SPY)} --native -p {pid}"):
+            time.sleep(1)
+            spied = statistics.median(step() for _ in range(20))
+    bench.figure("Slowdown at 1 kHz: py-spy --native", 100 * (spied / alone - 1), "%")
 
 
 def run(bench: Bench) -> None:
-    bench.require(root=True)
-    recorder: list[Word] = [bench.cleanperf, "record", "-g", "-F", 1000, "--"]
+    bench.require("perf", root=True)
     _python_shares(bench)
-    _slowdown(bench, "Python", recorder, _PYTHON, "-c", _TIMED, target=2)
+    _slowdown(bench, "Python", _PYTHON, "-c", _TIMED)
     if shutil.which("py-spy"):
-        _slowdown(bench, "Python, py-spy --native", _py_spy("--native"), _PYTHON, "-c", _TIMED)
+        _slowdown_under_py_spy(bench)
     bench.require("javac", "jfr")
     _java_shares(bench)
-    _slowdown(bench, "Java", recorder, "java", "Timed", target=2)
+    _slowdown(bench, "Java", "java", "Timed")

@@ -9,6 +9,7 @@
 enum {
 	// A record is written two rounds after it was made at the latest, however empty the rings.
 	ROUND_MS = 100,
+	SHORTEST_ROUND_MS = 2,
 	SHORT_STACK = 2048, // Still reaches the callers of most leaves.
 };
 
@@ -23,6 +24,7 @@ struct drain {
 	uint64_t newest;	  // The latest time seen.
 	atomic_bool *had_samples; // By ring, in the latest round.
 	atomic_bool rings_were_tight;
+	int round_ms;
 	struct cpu_list walked_cpus; // In this round.
 	struct ring_scratch scratch;
 };
@@ -95,11 +97,22 @@ static void enqueue_walked(void *context, const struct perf_event_header *record
 	queue_push(queue, id.time, event);
 }
 
+// The kernel's unwinder wakes nobody, so rounds are kept short enough for its ring.
+static void empty_walked(struct drain *drain)
+{
+	double share = kernel_walk_drain(drain->options.kernel_walk, enqueue_walked, drain);
+
+	if (share > 0.25)
+		drain->round_ms = MAX(drain->round_ms / 2, SHORTEST_ROUND_MS);
+	else if (share < 0.05)
+		drain->round_ms = MIN(drain->round_ms + 1, ROUND_MS);
+}
+
 static void empty_rings(struct drain *drain)
 {
 	drain->walked_cpus = (struct cpu_list){ 0 };
 	if (drain->options.kernel_walk)
-		kernel_walk_drain(drain->options.kernel_walk, enqueue_walked, drain);
+		empty_walked(drain);
 	for (size_t i = 0; i < rings_count(drain->options.rings); i++) {
 		struct ring *ring = rings_at(drain->options.rings, i);
 		bool had_samples =
@@ -135,7 +148,7 @@ static void *drain_rounds(void *argument)
 
 	bool realtime = thread_make_realtime(options->priority);
 
-	while (rings_wait(options->rings, ROUND_MS)) {
+	while (rings_wait(options->rings, drain->round_ms)) {
 		// Whatever is older than a record of the previous round was in its ring before this
 		// round began, so by the end of this one we have it.
 		uint64_t settled = drain->newest;
@@ -157,6 +170,7 @@ struct error *drain_start(const struct drain_options *options, struct drain **re
 	struct drain *drain = g_new0(struct drain, 1);
 
 	drain->options = *options;
+	drain->round_ms = ROUND_MS;
 	drain->costs = g_new0(struct costs, options->layout->event_count);
 	drain->had_samples = g_new0(atomic_bool, rings_count(options->rings));
 

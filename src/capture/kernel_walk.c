@@ -37,6 +37,7 @@ struct kernel_walk {
 	const struct hooks *hooks;
 	enum unwind_place place;
 	uint64_t created_at, copies;
+	uint32_t ring_bytes;
 	bool has_tried;
 
 	struct programs *_Atomic programs;
@@ -54,6 +55,7 @@ struct kernel_walk {
 	void (*take)(void *context, const struct perf_event_header *record, struct sample_id id,
 		     size_t event);
 	void *context;
+	size_t taken_bytes;
 	uint64_t chain[WALK_KERNEL_FRAMES + WALK_USER_FRAMES + 2];
 	uint64_t record[RECORD_MAX_SIZE / sizeof(uint64_t)];
 };
@@ -95,6 +97,8 @@ struct kernel_walk *kernel_walk_create(const struct plan *plan, const struct rec
 	walk->layout = layout;
 	walk->hooks = hooks;
 	walk->place = place;
+	walk->ring_bytes =
+		hooks_ring_size(cpu_list_count(&plan->machine->online), RING_BYTES_FOR_EACH_CPU);
 	walk->created_at = clock_ns(CLOCK_MONOTONIC);
 	walk->tables.abi = abi_of(&(struct architecture[]){ architecture_of_host() }[0],
 				  PERF_SAMPLE_REGS_ABI_64);
@@ -145,6 +149,7 @@ static int take_report(void *context, void *data, size_t size)
 	uint64_t mask = event->attr.sample_regs_user, registers[MOST_REGISTERS] = { 0 };
 	const struct abi *abi = walk->tables.abi;
 
+	walk->taken_bytes += size;
 	if (report->missed) {
 		*record = (struct perf_event_header){ RECORD_MISSED_TABLE,
 						      .size = (uint16_t)(sizeof(*record) + size) };
@@ -182,11 +187,7 @@ static int take_report(void *context, void *data, size_t size)
 
 struct error *kernel_walk_load(struct kernel_walk *walk)
 {
-	const struct machine *machine = walk->plan->machine;
-	const struct map_size sizes[] = { { "reports",
-					    hooks_ring_size(cpu_list_count(&machine->online),
-							    RING_BYTES_FOR_EACH_CPU) },
-					  { 0 } };
+	const struct map_size sizes[] = { { "reports", walk->ring_bytes }, { 0 } };
 	struct followed_target target;
 	struct programs *programs = NULL;
 	struct error *err = followed_target_of(FOLLOW_ALL, -1, &target);
@@ -215,15 +216,17 @@ struct error *kernel_walk_load(struct kernel_walk *walk)
 	return err;
 }
 
-void kernel_walk_drain(struct kernel_walk *walk,
-		       void (*take)(void *context, const struct perf_event_header *record,
-				    struct sample_id id, size_t event),
-		       void *context)
+double kernel_walk_drain(struct kernel_walk *walk,
+			 void (*take)(void *context, const struct perf_event_header *record,
+				      struct sample_id id, size_t event),
+			 void *context)
 {
 	walk->take = take;
 	walk->context = context;
+	walk->taken_bytes = 0;
 	if (walk->programs)
 		programs_consume(walk->programs);
+	return (double)walk->taken_bytes / walk->ring_bytes;
 }
 
 static const struct walk_report *report_in(const struct perf_event_header *record)

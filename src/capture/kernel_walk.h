@@ -28,10 +28,11 @@ bool kernel_walk_is_due(const struct kernel_walk *walk);
 struct error *kernel_walk_load(struct kernel_walk *walk);
 
 // For the thread that drains the rings: passes on what has been reported, as records of the layout.
-void kernel_walk_drain(struct kernel_walk *walk,
-		       void (*take)(void *context, const struct perf_event_header *record,
-				    struct sample_id id, size_t event),
-		       void *context);
+// Returns the share of the ring that it took.
+double kernel_walk_drain(struct kernel_walk *walk,
+			 void (*take)(void *context, const struct perf_event_header *record,
+				      struct sample_id id, size_t event),
+			 void *context);
 
 // The rest is for the thread that unwinds.
 int32_t missed_table_pid(const struct perf_event_header *record);
