@@ -75,7 +75,7 @@ def _cost_of_a_sample(bench: Bench) -> None:
 
 
 def _slowdown(bench: Bench) -> None:
-    work: list[Word] = [bench.program("calltree", "-O1", "-fno-omit-frame-pointer"), 0, 2_000_000]
+    work: list[Word] = [bench.program("calltree", "-O1", "-fno-omit-frame-pointer"), 0, 400_000]
     recorders: list[list[Word]] = [
         [bench.cleanperf, "record", "-g", "--unwind", "kernel", "--"],
         ["perf", "record", "-N", "-B", "--no-bpf-event", "-g", "--"],
