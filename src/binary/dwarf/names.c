@@ -33,6 +33,7 @@ void dwarf_names_clear(struct dwarf_names *names)
 {
 	g_clear_pointer(&names->scopes_by_unit, g_hash_table_unref);
 	g_clear_pointer(&names->by_entry, g_hash_table_unref);
+	g_clear_pointer(&names->texts, g_string_chunk_free);
 }
 
 static bool follow_link(Dwarf_Die *entry)
@@ -158,7 +159,7 @@ static void append_origin(Dwarf_Die *declaration, enum name_origin origin, GStri
 				       file ? ":" : "line ", line);
 }
 
-const char *dwarf_function_name(struct dwarf_names *names, Dwarf_Die *entry,
+static const char *compose_name(struct dwarf_names *names, Dwarf_Die *entry,
 				enum name_origin origin)
 {
 	Dwarf_Attribute room;
@@ -170,22 +171,30 @@ const char *dwarf_function_name(struct dwarf_names *names, Dwarf_Die *entry,
 
 	if (!plain)
 		return known;
-	if (!names->by_entry) {
-		names->by_entry = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-		names->scopes_by_unit = g_hash_table_new_full(NULL, NULL, NULL, enclosing_free);
-	}
 	Dwarf_Die declaration = dwarf_declaration_of(entry);
-	// No entry is shorter than three bytes.
-	void *key = (char *)declaration.addr + origin;
-
-	if ((known = g_hash_table_lookup(names->by_entry, key)))
-		return known;
-	GString *name = g_string_new(plain);
+	g_autoptr(GString) name = g_string_new(plain);
 
 	if (has_scopes(entry))
 		prepend_scopes(names, declaration, name);
 	if (origin != ORIGIN_NONE && !dwarf_hasattr(&declaration, DW_AT_external))
 		append_origin(&declaration, origin, name);
-	g_hash_table_insert(names->by_entry, key, name->str);
-	return g_string_free(name, false);
+	return g_string_chunk_insert_const(names->texts, name->str);
+}
+
+const char *dwarf_function_name(struct dwarf_names *names, Dwarf_Die *entry,
+				enum name_origin origin)
+{
+	// No entry is shorter than three bytes.
+	void *key = (char *)entry->addr + origin, *name;
+
+	if (!names->by_entry) {
+		names->by_entry = g_hash_table_new(NULL, NULL);
+		names->texts = g_string_chunk_new(4096);
+		names->scopes_by_unit = g_hash_table_new_full(NULL, NULL, NULL, enclosing_free);
+	}
+	if (!g_hash_table_lookup_extended(names->by_entry, key, NULL, &name)) {
+		name = (void *)compose_name(names, entry, origin);
+		g_hash_table_insert(names->by_entry, key, name);
+	}
+	return name;
 }

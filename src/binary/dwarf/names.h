@@ -8,6 +8,7 @@
 // All zeros is ready.
 struct dwarf_names {
 	GHashTable *scopes_by_unit, *by_entry;
+	GStringChunk *texts;
 };
 
 // The linker's name. A function that has none gets its namespaces and classes where the language
