@@ -7,7 +7,7 @@
 // A turn usually comes sooner than a sleeping thread could be woken for it.
 #define YIELDS_BEFORE_SLEEP 200
 
-struct run {
+struct parallel_run {
 	const struct parallel_job *job;
 	atomic_size_t next_item, turn;
 	atomic_bool abandoned;
@@ -16,7 +16,7 @@ struct run {
 };
 
 struct worker {
-	struct run *run;
+	struct parallel_run *run;
 	unsigned int number;
 	pthread_t thread;
 };
@@ -32,7 +32,7 @@ unsigned int parallel_thread_count(unsigned int requested)
 	return CLAMP(requested, 1, PARALLEL_MOST_THREADS);
 }
 
-static void commit_in_turn(struct run *run, size_t item, unsigned int worker)
+static void commit_in_turn(struct parallel_run *run, size_t item, unsigned int worker)
 {
 	for (int i = 0; i < YIELDS_BEFORE_SLEEP && run->turn != item; i++)
 		sched_yield();
@@ -49,7 +49,7 @@ static void commit_in_turn(struct run *run, size_t item, unsigned int worker)
 static void *work(void *argument)
 {
 	const struct worker *worker = argument;
-	struct run *run = worker->run;
+	struct parallel_run *run = worker->run;
 
 	while (!run->abandoned) {
 		size_t item = run->next_item++;
@@ -65,9 +65,9 @@ static void *work(void *argument)
 
 void parallel_run(const struct parallel_job *job)
 {
-	struct run run = { .job = job,
-			   .lock = PTHREAD_MUTEX_INITIALIZER,
-			   .turn_passed = PTHREAD_COND_INITIALIZER };
+	struct parallel_run run = { .job = job,
+				    .lock = PTHREAD_MUTEX_INITIALIZER,
+				    .turn_passed = PTHREAD_COND_INITIALIZER };
 	struct worker workers[PARALLEL_MOST_THREADS] = { { .run = &run } };
 	size_t wanted = MIN(job->thread_count, job->item_count);
 	unsigned int started = 1;

@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/io.h"
 #include "binary/elf/debuginfod.h"
-#include "binary/file/keeper.h"
+#include "binary/file/file_cache.h"
 #include "binary/pool.h"
 
 static struct error *check_options(const struct binaries_options *options)
@@ -20,7 +20,7 @@ static struct error *check_options(const struct binaries_options *options)
 		return NULL;
 
 	int failure = 0;
-	struct elf_file *file = places_open(&(struct access){ 0 }, options->vmlinux, &failure);
+	struct elf_file *file = debug_paths_open(&(struct access){ 0 }, options->vmlinux, &failure);
 
 	elf_file_destroy(file);
 	if (!failure)
@@ -75,10 +75,10 @@ struct error *binaries_create(const struct binaries_options *options, struct bin
 	pool->same_host = options->live || !g_strcmp0(options->host_name, machine.nodename);
 	pool->same_kernel = options->live || (pool->same_host &&
 					      !g_strcmp0(options->kernel_release, machine.release));
-	pool->places = (struct places){
+	pool->places = (struct debug_paths){
 		.symfs = pool->options.symfs ?: "",
 		.cache = pool->options.build_id_cache,
-		.keeper = options->live ? keeper_create() : NULL,
+		.file_cache = options->live ? file_cache_create() : NULL,
 		.servers = debuginfod_create(),
 	};
 	pthread_mutex_init(&pool->lock, NULL);
@@ -109,14 +109,14 @@ void binaries_destroy(struct binaries *pool)
 	g_ptr_array_unref(pool->all);
 	stored_names_destroy(pool->stored);
 	debuginfod_destroy(pool->places.servers);
-	keeper_destroy(pool->places.keeper);
+	file_cache_destroy(pool->places.file_cache);
 	g_string_chunk_free(pool->option_strings);
 	g_free(pool);
 }
 
 void binaries_expect_build_id(struct binaries *pool, const char *path, const struct binary_id *id)
 {
-	HOLDING(&pool->lock);
+	LOCK_GUARD(&pool->lock);
 	struct binary_id *known = g_hash_table_lookup(pool->expected_ids, path);
 
 	if (!known)
@@ -132,7 +132,7 @@ struct binary_id binary_recorded_id(const struct binary *binary)
 	if (binary->stored)
 		return binary->stored->build_id;
 
-	HOLDING(&binary->pool->lock);
+	LOCK_GUARD(&binary->pool->lock);
 	const struct binary_id *id = g_hash_table_lookup(binary->pool->expected_ids, binary->path);
 
 	return id ? *id : (struct binary_id){ 0 };
@@ -240,7 +240,7 @@ static struct binary *binary_create(struct binaries *pool, const struct binary_i
 static struct binary *intern(struct binaries *pool, const struct binary_identity *identity)
 {
 	g_autofree char *key = key_of(identity);
-	HOLDING(&pool->lock);
+	LOCK_GUARD(&pool->lock);
 	struct binary *binary = g_hash_table_lookup(pool->by_key, key);
 
 	if (binary) {
@@ -267,7 +267,7 @@ struct binary *binaries_get(struct binaries *pool, const struct binary_identity 
 
 	if (identity->kind == BINARY_JITDUMP) {
 		struct binary *fed = binaries_generated(pool, identity->pid);
-		HOLDING(&fed->lock);
+		LOCK_GUARD(&fed->lock);
 		jit_expect_dump(fed->jit, binary->path, identity->time);
 	}
 	return binary;
@@ -275,12 +275,12 @@ struct binary *binaries_get(struct binaries *pool, const struct binary_identity 
 
 size_t binaries_count(struct binaries *pool)
 {
-	HOLDING(&pool->lock);
+	LOCK_GUARD(&pool->lock);
 	return pool->all->len;
 }
 
 struct binary *binaries_at(struct binaries *pool, size_t index)
 {
-	HOLDING(&pool->lock);
+	LOCK_GUARD(&pool->lock);
 	return pool->all->pdata[index];
 }

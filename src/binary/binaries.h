@@ -26,7 +26,7 @@ struct binaries_options {
 	uint64_t first_sample, last_sample; // On the samples' clock.
 	bool monotonic_clock; // Sample times are CLOCK_MONOTONIC, as those of jitdump are.
 
-	// Recording now, on this machine: user files come only from binaries_hold() (hold.h).
+	// Recording now, on this machine: user files come only from binaries_pin() (hold.h).
 	bool live;
 	bool no_kernel_cache; // Neither read nor write the per-boot copy of the kernel's symbols.
 };

@@ -30,7 +30,7 @@ const char *binary_short_name(const struct binary *binary)
 struct binary_id binary_build_id(struct binary *binary)
 {
 	struct binary_id id = binary_recorded_id(binary);
-	HOLDING(&binary->lock);
+	LOCK_GUARD(&binary->lock);
 	struct object *object = binary_kind(binary) == BINARY_VDSO && !id.size ?
 					binary_object(binary) :
 					binary->object;
@@ -74,9 +74,9 @@ static const struct kernel_view *kernel_symbols_of(struct binary *binary)
 int binary_read_running_code(struct binary *binary, uint64_t start, void *buffer, size_t size,
 			     unsigned int *ret_machine)
 {
-	HOLDING(&binary->lock);
+	LOCK_GUARD(&binary->lock);
 	const struct kernel_view *view = kernel_symbols_of(binary);
-	struct finding found = { 0 };
+	struct symbol_match found = { 0 };
 
 	// The range may come from the recording, which must not choose what memory is shown.
 	if (view->running)
@@ -95,7 +95,7 @@ static struct object *kernel_object(struct binary *binary)
 }
 
 static void find_in_kernel(struct binary *binary, uint64_t address, enum lookup_depth depth,
-			   struct finding *ret)
+			   struct symbol_match *ret)
 {
 	struct object *object = kernel_object(binary);
 
@@ -109,11 +109,11 @@ static void find_in_kernel(struct binary *binary, uint64_t address, enum lookup_
 }
 
 static void find_in_sources(struct binary *binary, uint64_t offset, uint64_t moment,
-			    enum lookup_depth depth, struct finding *ret)
+			    enum lookup_depth depth, struct symbol_match *ret)
 {
 	uint64_t address = 0;
 
-	finding_reset(ret, offset);
+	symbol_match_reset(ret, offset);
 	if (is_kernel_code(binary)) {
 		find_in_kernel(binary, offset, depth, ret);
 	} else if (binary->jit) {
@@ -155,13 +155,13 @@ static bool prefers_stored(struct binary *binary, enum lookup_depth depth)
 
 enum name_detail binary_detail(struct binary *binary, enum lookup_depth depth)
 {
-	HOLDING(&binary->lock);
+	LOCK_GUARD(&binary->lock);
 	return prefers_stored(binary, depth) ? binary->stored->detail :
 					       detail_of_sources(binary, depth);
 }
 
 static void find(struct binary *binary, uint64_t offset, uint64_t moment, enum lookup_depth depth,
-		 struct finding *ret)
+		 struct symbol_match *ret)
 {
 	// A runtime may be asked for its map after the recording.
 	if (prefers_stored(binary, depth) && stored_find(binary->stored, offset, moment, ret) &&
@@ -173,9 +173,9 @@ static void find(struct binary *binary, uint64_t offset, uint64_t moment, enum l
 }
 
 void binary_find(struct binary *binary, uint64_t offset, uint64_t moment, enum lookup_depth depth,
-		 struct finding *ret)
+		 struct symbol_match *ret)
 {
-	HOLDING(&binary->lock);
+	LOCK_GUARD(&binary->lock);
 	find(binary, offset, moment, depth, ret);
 }
 
@@ -210,7 +210,7 @@ static const char *range_name(struct binary *binary, uint64_t address)
 	return g_string_chunk_insert_const(binary->strings, name);
 }
 
-static void show(struct binary *binary, uint64_t offset, const struct finding *found,
+static void show(struct binary *binary, uint64_t offset, const struct symbol_match *found,
 		 struct code_name *ret)
 {
 	*ret = (struct code_name){
@@ -244,8 +244,8 @@ static void show(struct binary *binary, uint64_t offset, const struct finding *f
 bool binary_lookup(struct binary *binary, uint64_t offset, uint64_t moment, enum lookup_depth depth,
 		   struct code_name *ret)
 {
-	struct finding found;
-	HOLDING(&binary->lock);
+	struct symbol_match found;
+	LOCK_GUARD(&binary->lock);
 
 	find(binary, offset, moment, depth, &found);
 	if (depth == LOOKUP_FUNCTION)
@@ -256,10 +256,10 @@ bool binary_lookup(struct binary *binary, uint64_t offset, uint64_t moment, enum
 
 bool binary_lookup_data(struct binary *binary, uint64_t address, struct code_name *ret)
 {
-	struct finding found;
-	HOLDING(&binary->lock);
+	struct symbol_match found;
+	LOCK_GUARD(&binary->lock);
 
-	finding_reset(&found, address);
+	symbol_match_reset(&found, address);
 	if (is_kernel_code(binary))
 		find(binary, address, 0, LOOKUP_FUNCTION, &found);
 	else if (binary_object(binary))
@@ -274,7 +274,7 @@ bool binary_varies(struct binary *binary)
 	if (!binary->jit || binary->stored)
 		return binary->jit && binary->stored->varies;
 
-	HOLDING(&binary->lock);
+	LOCK_GUARD(&binary->lock);
 	return jit_varies(binary->jit);
 }
 
@@ -286,7 +286,7 @@ size_t binary_moments(struct binary *binary, uint64_t offset, uint64_t time, uin
 		return 1;
 	}
 
-	HOLDING(&binary->lock);
+	LOCK_GUARD(&binary->lock);
 	return jit_moments(binary->jit, offset, time, ret, room);
 }
 
@@ -302,7 +302,7 @@ static bool is_no_program(struct binary *binary)
 {
 	if (binary_kind(binary) != BINARY_ELF || binary_recorded_id(binary).size)
 		return false;
-	HOLDING(&binary->lock);
+	LOCK_GUARD(&binary->lock);
 	return (!binary->stored || binary->stored->detail == DETAIL_NONE) && !binary_object(binary);
 }
 
@@ -310,7 +310,7 @@ struct binary *binary_announced_instead(struct binary *file, uint32_t pid, uint6
 					uint64_t time)
 {
 	struct binary *jit = is_no_program(file) ? binaries_generated(file->pool, pid) : NULL;
-	struct finding found;
+	struct symbol_match found;
 
 	if (jit)
 		binary_find(jit, address, binary_moment(jit, address, time), LOOKUP_FUNCTION,
@@ -353,7 +353,7 @@ static char *explain(struct binary *binary)
 
 const char *binary_why_unnamed(struct binary *binary)
 {
-	HOLDING(&binary->lock);
+	LOCK_GUARD(&binary->lock);
 
 	if (!binary->why_unnamed) {
 		g_autofree char *why = explain(binary);

@@ -5,7 +5,7 @@
 
 unsigned int binary_machine(struct binary *binary)
 {
-	HOLDING(&binary->lock);
+	LOCK_GUARD(&binary->lock);
 	struct object *object = binary_kind(binary) == BINARY_MODULE ? NULL : binary_object(binary);
 
 	return object ? object_file(object)->header.e_machine : EM_NONE;
@@ -25,7 +25,7 @@ static bool address_of(struct binary *binary, uint64_t offset, uint64_t *address
 
 bool binary_address_of(struct binary *binary, uint64_t offset, uint64_t *address)
 {
-	HOLDING(&binary->lock);
+	LOCK_GUARD(&binary->lock);
 	return address_of(binary, offset, address);
 }
 
@@ -38,7 +38,7 @@ static struct elf_file *file_of(struct binary *binary)
 
 void binary_find_exports(struct binary *binary, struct exported_symbol *symbols, size_t count)
 {
-	HOLDING(&binary->lock);
+	LOCK_GUARD(&binary->lock);
 	struct elf_symbols table;
 	GElf_Sym entry;
 
@@ -58,7 +58,7 @@ void binary_find_exports(struct binary *binary, struct exported_symbol *symbols,
 
 bool binary_read_data(struct binary *binary, uint64_t address, void *buffer, size_t size)
 {
-	HOLDING(&binary->lock);
+	LOCK_GUARD(&binary->lock);
 	uint64_t offset;
 
 	return file_of(binary) && elf_file_offset_of(file_of(binary), address, &offset) &&
@@ -67,13 +67,13 @@ bool binary_read_data(struct binary *binary, uint64_t address, void *buffer, siz
 
 bool binary_has_section(struct binary *binary, const char *name)
 {
-	HOLDING(&binary->lock);
+	LOCK_GUARD(&binary->lock);
 	return elf_file_section(file_of(binary), name);
 }
 
 bool binary_entry_offset(struct binary *binary, uint64_t *offset)
 {
-	HOLDING(&binary->lock);
+	LOCK_GUARD(&binary->lock);
 	const struct elf_file *file = file_of(binary);
 
 	return file && file->header.e_entry &&
@@ -82,7 +82,7 @@ bool binary_entry_offset(struct binary *binary, uint64_t *offset)
 
 bool binary_function_range(struct binary *binary, uint64_t offset, uint64_t *start, uint64_t *size)
 {
-	HOLDING(&binary->lock);
+	LOCK_GUARD(&binary->lock);
 	uint64_t address;
 	struct range range;
 
@@ -96,7 +96,7 @@ bool binary_function_range(struct binary *binary, uint64_t offset, uint64_t *sta
 
 bool binary_go_frame(struct binary *binary, uint64_t offset, struct go_frame *ret)
 {
-	HOLDING(&binary->lock);
+	LOCK_GUARD(&binary->lock);
 	uint64_t address;
 
 	return address_of(binary, offset, &address) &&
@@ -105,13 +105,13 @@ bool binary_go_frame(struct binary *binary, uint64_t offset, struct go_frame *re
 
 Dwarf_CFI *binary_generated_cfi(struct binary *binary, uint64_t offset, uint64_t *ret_address)
 {
-	HOLDING(&binary->lock);
+	LOCK_GUARD(&binary->lock);
 	return binary->jit ? jit_cfi(binary->jit, offset, ret_address) : NULL;
 }
 
 size_t binary_read_code(struct binary *binary, uint64_t offset, void *buffer, size_t size)
 {
-	HOLDING(&binary->lock);
+	LOCK_GUARD(&binary->lock);
 	if (binary->jit)
 		return code_copies_read(jit_copies(binary->jit), offset, buffer, size, false);
 	struct object *object = binary_kind(binary) == BINARY_MODULE ? NULL : binary_object(binary);
@@ -128,7 +128,7 @@ size_t binary_read_code(struct binary *binary, uint64_t offset, void *buffer, si
 
 Dwarf_CFI *binary_cfi(struct binary *binary, enum cfi_section section)
 {
-	HOLDING(&binary->lock);
+	LOCK_GUARD(&binary->lock);
 	return binary_object(binary) ? object_cfi(binary->object, section) : NULL;
 }
 

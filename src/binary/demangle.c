@@ -20,14 +20,14 @@ enum {
 	MAX_DEMANGLED = 65536,
 };
 
-struct output {
+struct demangled_text {
 	GString *text;
 	jmp_buf too_long;
 };
 
 static void append(const char *piece, size_t size, void *context)
 {
-	struct output *output = context;
+	struct demangled_text *output = context;
 
 	// The callback interface has no other way to stop. It keeps its state on the stack.
 	if (output->text->len + size > MAX_DEMANGLED)
@@ -35,7 +35,8 @@ static void append(const char *piece, size_t size, void *context)
 	g_string_append_len(output->text, piece, (gssize)size);
 }
 
-static bool demangle_into(const char *symbol, enum demangle_style style, struct output *output)
+static bool demangle_into(const char *symbol, enum demangle_style style,
+			  struct demangled_text *output)
 {
 	int options = DMGL_NO_RECURSE_LIMIT |
 		      (style == DEMANGLE_SIGNATURE ? DMGL_PARAMS | DMGL_RET_DROP : 0);
@@ -86,7 +87,7 @@ char *demangle(const char *symbol, enum demangle_style style)
 		return NULL;
 
 	g_autofree char *bare = g_strndup(symbol, length);
-	struct output output = { .text = g_string_new(NULL) };
+	struct demangled_text output = { .text = g_string_new(NULL) };
 	bool demangled = demangle_into(bare, style, &output) && output.text->len;
 
 	g_string_append(output.text, symbol + length);

@@ -11,16 +11,16 @@ enum {
 	MAX_LATER_MOMENTS = 256
 };
 
-struct place {
+struct code_place {
 	struct binary *binary;
 	uint64_t offset, moment;
 };
 
 struct name_store {
-	SET(struct place) places;
+	SET(struct code_place) places;
 };
 
-struct writer {
+struct names_writer {
 	GByteArray *bytes;
 	GHashTable *string_numbers;
 };
@@ -46,13 +46,13 @@ void name_store_add(struct name_store *store, struct binary *binary, uint64_t of
 	size_t count = binary_moments(binary, offset, moment, moments, ARRAY_LEN(moments));
 
 	for (size_t i = 0; i < count; i++) {
-		struct place place = { binary, offset, moments[i] };
+		struct code_place place = { binary, offset, moments[i] };
 
 		set_intern(&store->places, &place);
 	}
 }
 
-static void write_number(struct writer *writer, uint64_t value)
+static void write_number(struct names_writer *writer, uint64_t value)
 {
 	uint8_t bytes[10];
 	guint size = 0;
@@ -63,7 +63,7 @@ static void write_number(struct writer *writer, uint64_t value)
 	g_byte_array_append(writer->bytes, bytes, size);
 }
 
-static void write_string(struct writer *writer, const char *text)
+static void write_string(struct names_writer *writer, const char *text)
 {
 	size_t number =
 		text ? GPOINTER_TO_SIZE(g_hash_table_lookup(writer->string_numbers, text)) : 0;
@@ -78,9 +78,9 @@ static void write_string(struct writer *writer, const char *text)
 			    GSIZE_TO_POINTER(g_hash_table_size(writer->string_numbers) + 2));
 }
 
-static void write_places(struct writer *writer, const struct place *places, size_t count)
+static void write_places(struct names_writer *writer, const struct code_place *places, size_t count)
 {
-	struct finding found;
+	struct symbol_match found;
 	uint64_t start = 0;
 
 	write_number(writer, count);
@@ -105,9 +105,9 @@ static void write_places(struct writer *writer, const struct place *places, size
 	}
 }
 
-static bool all_have_names(const struct place *places, size_t count)
+static bool all_have_names(const struct code_place *places, size_t count)
 {
-	struct finding found;
+	struct symbol_match found;
 
 	for (size_t i = 0; i < count; i++) {
 		binary_find(places[i].binary, places[i].offset, places[i].moment, LOOKUP_FUNCTION,
@@ -118,7 +118,7 @@ static bool all_have_names(const struct place *places, size_t count)
 	return true;
 }
 
-static void write_binary(struct writer *writer, const struct place *places, size_t count)
+static void write_binary(struct names_writer *writer, const struct code_place *places, size_t count)
 {
 	struct binary *binary = places->binary;
 	enum name_detail detail = binary_detail(binary, LOOKUP_SOURCE);
@@ -134,7 +134,7 @@ static void write_binary(struct writer *writer, const struct place *places, size
 
 static int compare_places(const void *left, const void *right)
 {
-	const struct place *a = left, *b = right;
+	const struct code_place *a = left, *b = right;
 
 	return COMPARE(a->binary->index, b->binary->index) ?:
 		       COMPARE(a->offset, b->offset)	   ?:
@@ -156,10 +156,11 @@ static GBytes *pack(const GByteArray *payload)
 GBytes *name_store_encode(struct name_store *store)
 {
 	size_t count = store->places.count;
-	g_autofree struct place *places = g_memdup2(store->places.items, count * sizeof(*places));
+	g_autofree struct code_place *places =
+		g_memdup2(store->places.items, count * sizeof(*places));
 	g_autoptr(GByteArray) payload = g_byte_array_new();
 	g_autoptr(GHashTable) string_numbers = g_hash_table_new(g_str_hash, g_str_equal);
-	struct writer writer = { payload, string_numbers };
+	struct names_writer writer = { payload, string_numbers };
 
 	if (count)
 		qsort(places, count, sizeof(*places), compare_places);

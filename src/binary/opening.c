@@ -77,10 +77,10 @@ static bool table_is_mistaken(const struct binary *binary, const struct elf_file
 
 static struct elf_file *open_by_id(const struct binary *binary, const char *cached_as)
 {
-	const struct places *places = &binary->pool->places;
+	const struct debug_paths *places = &binary->pool->places;
 	struct binary_id id = binary_recorded_id(binary);
 
-	return places_open_cached(places, &id, cached_as) ?:
+	return debug_paths_open_cached(places, &id, cached_as) ?:
 		       debuginfod_fetch(places->servers, &id, DEBUGINFOD_PROGRAM);
 }
 
@@ -88,8 +88,8 @@ static struct elf_file *open_program(struct binary *binary)
 {
 	g_autofree char *path = g_strconcat(binary->pool->places.symfs, binary->path, NULL);
 	int failure = 0;
-	struct elf_file *file = places_open_mapped(&(struct access){ 0 }, path,
-						   binary->identity.page_offset, &failure);
+	struct elf_file *file = debug_paths_open_mapped(&(struct access){ 0 }, path,
+							binary->identity.page_offset, &failure);
 
 	if (!file) {
 		binary_set_problem(binary, "%s; " SYMFS_REMEDY, access_failure(failure));
@@ -132,8 +132,8 @@ static struct elf_file *open_vmlinux(struct binary *binary)
 	struct elf_file *file = NULL;
 
 	if (pool->options.vmlinux) {
-		file = places_open_matching(&pool->places, NULL, pool->options.vmlinux,
-					    id.size ? &id : NULL);
+		file = debug_paths_open_matching(&pool->places, NULL, pool->options.vmlinux,
+						 id.size ? &id : NULL);
 		if (!file)
 			binary_set_problem(binary,
 					   "the --vmlinux file has another build id than %s",
@@ -145,9 +145,9 @@ static struct elf_file *open_vmlinux(struct binary *binary)
 			g_strconcat(pool->places.symfs, installed[i][0],
 				    pool->options.kernel_release ?: "", installed[i][1], NULL);
 
-		file = places_open_matching(&pool->places, NULL, path, &id);
+		file = debug_paths_open_matching(&pool->places, NULL, path, &id);
 	}
-	return file ?: places_open_cached(&pool->places, &id, "elf");
+	return file ?: debug_paths_open_cached(&pool->places, &id, "elf");
 }
 
 static struct elf_file *open_file(struct binary *binary)
@@ -164,7 +164,8 @@ static struct elf_file *open_file(struct binary *binary)
 	case BINARY_MODULE:
 		if (!id.size)
 			return NULL;
-		return places_open_debug(&binary->pool->places, NULL, &id) ?: open_program(binary);
+		return debug_paths_open_debug(&binary->pool->places, NULL, &id) ?:
+			       open_program(binary);
 	default:
 		return NULL;
 	}

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/index.h"
+#include "base/lock_guard.h"
 #include "binary/binaries.h"
 #include "binary/elf/object.h"
-#include "binary/holding.h"
 #include "binary/jit/jit.h"
 #include "binary/kernel/kernel.h"
 #include "binary/stored/stored.h"
@@ -13,7 +13,7 @@ struct binaries {
 	struct binaries_options options;
 	GStringChunk *option_strings;
 	bool same_host, same_kernel; // False too where the recording's header does not tell.
-	struct places places;
+	struct debug_paths places;
 	struct kernel *kernel;
 	struct stored_names *stored;
 
@@ -81,14 +81,14 @@ bool binary_accepts(struct binary *binary, const struct elf_file *file);
 struct object *binary_object(struct binary *binary); // NULL if its file cannot be had.
 void binary_set_problem(struct binary *binary, const char *format, ...) PRINTF_LIKE(2, 3);
 
-void runtime_find(const struct binary *binary, uint64_t address, struct finding *ret);
+void runtime_find(const struct binary *binary, uint64_t address, struct symbol_match *ret);
 
 // What turns a run-time address of the kernel or a module into a link-time one, by subtraction.
 uint64_t binary_load_bias(struct binary *binary, struct object *object);
 
 // Before demangling; the strings live as long as the pool.
 void binary_find(struct binary *binary, uint64_t offset, uint64_t moment, enum lookup_depth depth,
-		 struct finding *ret);
+		 struct symbol_match *ret);
 enum name_detail binary_detail(struct binary *binary, enum lookup_depth depth);
 
 // binary_moment(), and then the later moments of the offset. Returns how many, at least one.

@@ -25,7 +25,7 @@ uint64_t binaries_add_function(struct binaries *pool, enum language language,
 					g_strdup_printf("%s%c%s", function->name,
 							CODE_NAME_ORIGIN_MARK, function->origin) :
 					g_strdup(function->name);
-	HOLDING(&binary->lock);
+	LOCK_GUARD(&binary->lock);
 
 	if (binary->functions.count >= MOST_FUNCTIONS)
 		return 0;
@@ -37,7 +37,7 @@ uint64_t binaries_add_function(struct binaries *pool, enum language language,
 	return first + ((uint64_t)set_intern(&binary->functions, &key) << RUNTIME_LINE_BITS);
 }
 
-void runtime_find(const struct binary *binary, uint64_t address, struct finding *ret)
+void runtime_find(const struct binary *binary, uint64_t address, struct symbol_match *ret)
 {
 	const uint64_t size = 1 << RUNTIME_LINE_BITS;
 	uint64_t id = address % (UINT64_C(1) << RUNTIME_LANGUAGE_SHIFT) / size;

@@ -1,6 +1,6 @@
 // Frees the binaries that a long recording has no more use for.
 #include "base/io.h"
-#include "binary/hold.h"
+#include "binary/pin.h"
 #include "binary/pool.h"
 
 // Each sweep that frees costs the caches, so it waits for this many, or for one that is this old.
@@ -11,7 +11,7 @@ enum {
 
 void binary_mark(struct binary *binary)
 {
-	HOLDING(&binary->pool->lock);
+	LOCK_GUARD(&binary->pool->lock);
 	binary->needed_at = binary->pool->swept_at;
 }
 
@@ -47,7 +47,7 @@ bool binaries_sweep(struct binaries *pool, struct sweep_ages ages)
 {
 	if (pthread_rwlock_trywrlock(&pool->holding))
 		return false;
-	HOLDING(&pool->lock);
+	LOCK_GUARD(&pool->lock);
 	bool frees = is_worth_sweeping(pool, ages);
 	guint kept = 0;
 

@@ -136,9 +136,9 @@ struct error *capture_create(struct host *host, const struct capture_options *op
 
 void capture_close_events(struct capture *capture)
 {
-	g_clear_pointer(&capture->meter, meter_destroy);
+	g_clear_pointer(&capture->poller, counter_poller_destroy);
 	g_clear_pointer(&capture->drain, drain_destroy);
-	g_clear_pointer(&capture->watch, watch_destroy);
+	g_clear_pointer(&capture->watcher, mapping_watcher_destroy);
 	// They outlive an attempt to attach.
 	if (capture->ring_layout)
 		stack_helpers_clear(&capture->helpers);
@@ -158,7 +158,7 @@ void capture_destroy(struct capture *capture)
 	output_destroy(capture->output);
 	flight_destroy(capture->flight);
 	triggers_destroy(capture->triggers);
-	refinery_destroy(capture->refinery);
+	processor_destroy(capture->processor);
 	queue_destroy(capture->queue);
 	recording_close(capture->ring_layout);
 	recording_close(capture->description);

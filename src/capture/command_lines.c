@@ -8,7 +8,7 @@
 #define FIRST_INTERVAL (50 * NSEC_PER_MSEC)
 #define LONGEST_INTERVAL (2 * NSEC_PER_SEC)
 
-struct process {
+struct polled_process {
 	struct note_command_line line;
 	uint64_t next_read, interval;
 };
@@ -19,7 +19,7 @@ struct command_lines {
 
 static void free_process(void *process)
 {
-	g_free(((struct process *)process)->line.text);
+	g_free(((struct polled_process *)process)->line.text);
 	g_free(process);
 }
 
@@ -45,11 +45,12 @@ void command_lines_repeat(struct command_lines *lines)
 
 static void look_at(struct command_lines *lines, int32_t pid, uint64_t time, GByteArray *out)
 {
-	struct process *process = g_hash_table_lookup(lines->processes, GINT_TO_POINTER(pid));
+	struct polled_process *process =
+		g_hash_table_lookup(lines->processes, GINT_TO_POINTER(pid));
 
 	if (!process) {
-		process = g_new(struct process, 1);
-		*process = (struct process){ { time }, .interval = FIRST_INTERVAL };
+		process = g_new(struct polled_process, 1);
+		*process = (struct polled_process){ { time }, .interval = FIRST_INTERVAL };
 		g_hash_table_insert(lines->processes, GINT_TO_POINTER(pid), process);
 	}
 	if (time < process->next_read)

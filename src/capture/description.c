@@ -176,7 +176,7 @@ static struct error *describe_tracepoints(const struct plan *plan, struct featur
 	g_autoptr(GArray) tracepoints =
 		g_array_new(false, false, sizeof(struct feature_tracepoint));
 	g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
-	g_autoptr(Tracefs) tracefs = NULL;
+	AUTO(tracefs_closep) struct tracefs *tracefs = NULL;
 	struct error *err;
 
 	for (size_t i = 0; i < plan->ring_event_count; i++) {

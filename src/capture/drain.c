@@ -4,7 +4,7 @@
 #include <sys/eventfd.h>
 
 #include "capture/thread.h"
-#include "host/process/allowance.h"
+#include "host/process/limits.h"
 
 enum {
 	// A record is written two rounds after it was made at the latest, however empty the rings.

@@ -3,8 +3,8 @@
 #include <zstd.h>
 
 #include "base/io.h"
-#include "capture/census.h"
-#include "capture/preamble.h"
+#include "capture/synthesize.h"
+#include "capture/task_snapshot.h"
 
 enum {
 	SLICES = 10, // At least.
@@ -27,9 +27,9 @@ struct flight {
 	struct binaries *pool;
 	ZSTD_CCtx *compressor;
 
-	struct census *census; // As of the oldest slice's start.
-	GByteArray *header;    // The notes that hold for the whole run.
-	struct notes notes;    // Of the open slice, which is the last.
+	struct task_snapshot *snapshot; // As of the oldest slice's start.
+	GByteArray *header;		// The notes that hold for the whole run.
+	struct notes notes;		// Of the open slice, which is the last.
 	GQueue slices;
 	GByteArray *unpacked; // The open slice's latest records.
 	size_t size;
@@ -67,7 +67,7 @@ struct flight *flight_create(const struct capture_options *options,
 				   description,
 				   pool,
 				   ZSTD_createCCtx(),
-				   census_create(),
+				   task_snapshot_create(),
 				   g_byte_array_new(),
 				   .unpacked = g_byte_array_new() };
 	notes_init(&flight->notes, description->event_count);
@@ -80,7 +80,7 @@ void flight_destroy(struct flight *flight)
 	if (!flight)
 		return;
 	ZSTD_freeCCtx(flight->compressor);
-	census_destroy(flight->census);
+	task_snapshot_destroy(flight->snapshot);
 	g_byte_array_unref(flight->header);
 	g_byte_array_unref(flight->unpacked);
 	notes_clear(&flight->notes);
@@ -144,7 +144,7 @@ static void expire_oldest(struct flight *flight)
 		g_autoptr(GByteArray) records = unpack(slice->pieces->pdata[i]);
 
 		FOR_EACH_RECORD(record, records->data, records->len)
-			census_apply(flight->census, record);
+			task_snapshot_apply(flight->snapshot, record);
 	}
 	flight->size -= slice->size;
 	slice_destroy(slice);
@@ -230,9 +230,9 @@ struct error *flight_write_out(struct flight *flight, struct output *output)
 {
 	g_autoptr(GByteArray) existing = g_byte_array_new(), ending = g_byte_array_new();
 
-	census_replay(flight->census, existing, flight->description->events);
+	task_snapshot_replay(flight->snapshot, existing, flight->description->events);
 	if (flight->options->request.cgroups)
-		preamble_cgroups(existing, flight->description->events);
+		synthesize_cgroups(existing, flight->description->events);
 	note_ending(flight, ending);
 	struct error *err = output_write(output, existing->data, existing->len) ?:
 				    output_end_preamble(output)			?:

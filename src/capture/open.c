@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include "binary/binaries.h"
-#include "binary/hold.h"
+#include "binary/pin.h"
 #include "capture/description.h"
 #include "capture/state.h"
-#include "host/process/allowance.h"
+#include "host/process/limits.h"
 
 enum {
 	ATTACH_ATTEMPTS = 4,
@@ -243,16 +243,17 @@ struct error *capture_open(struct capture *capture)
 	if (options->output.retention.length_ns)
 		capture->flight = flight_create(options, capture->description, capture->pool);
 	if (!options->holds_lazily || capture->plan->scope != SCOPE_CPUS)
-		capture->watch = watch_start(capture->opened, (void *)capture->cgroup_fds->data,
-					     capture->pool, capture->helpers.runtimes);
-	capture->refinery = refinery_create(
-		&(struct refinery_options){ .options = options,
-					    .plan = capture->plan,
-					    .from = capture->ring_layout,
-					    .to = capture->description,
-					    .pool = capture->pool,
-					    .runtimes = capture->helpers.runtimes,
-					    .kernel_walk = capture->helpers.kernel_walk,
-					    .is_watched = capture->watch });
+		capture->watcher =
+			mapping_watcher_start(capture->opened, (void *)capture->cgroup_fds->data,
+					      capture->pool, capture->helpers.runtimes);
+	capture->processor = processor_create(
+		&(struct processor_options){ .options = options,
+					     .plan = capture->plan,
+					     .from = capture->ring_layout,
+					     .to = capture->description,
+					     .pool = capture->pool,
+					     .runtimes = capture->helpers.runtimes,
+					     .kernel_walk = capture->helpers.kernel_walk,
+					     .is_watched = capture->watcher });
 	return NULL;
 }

@@ -5,8 +5,8 @@
 
 #include "base/io.h"
 #include "base/output_file.h"
-#include "capture/census.h"
 #include "capture/description.h"
+#include "capture/task_snapshot.h"
 #include "perfdata/writer.h"
 #include "profile/profile.h"
 
@@ -22,7 +22,7 @@ struct output {
 	struct recording *recording;
 	struct profile *profile;
 
-	struct census *census; // With rotation.
+	struct task_snapshot *snapshot; // With rotation.
 	GQueue finished_paths;
 	uint64_t finished_size;
 };
@@ -83,7 +83,7 @@ struct error *output_create(const struct capture_options *options,
 	struct output *output = g_new(struct output, 1);
 	*output = (struct output){ .options = options, .description = description, .pool = pool };
 	if (path && options->output.rotation.on_signal)
-		output->census = census_create();
+		output->snapshot = task_snapshot_create();
 	if (path ? !options->output.no_names : !!options->output.profiling)
 		begin_profile(output);
 
@@ -102,7 +102,7 @@ void output_destroy(struct output *output)
 	profile_destroy(output->profile);
 	recording_close(output->recording);
 	forget_file(output);
-	census_destroy(output->census);
+	task_snapshot_destroy(output->snapshot);
 	g_queue_clear_full(&output->finished_paths, g_free);
 	g_free(output);
 }
@@ -118,9 +118,9 @@ struct error *output_write(struct output *output, const void *records, size_t si
 		return NULL;
 	if (output->options->output.deliver)
 		output->options->output.deliver(output->options->context, records, size);
-	if (output->census)
+	if (output->snapshot)
 		FOR_EACH_RECORD(record, records, size)
-			census_apply(output->census, record);
+			task_snapshot_apply(output->snapshot, record);
 	if (output->profile)
 		profile_feed(output->profile, records, size);
 	return output->writer ? writer_write(output->writer, records, size) : NULL;
@@ -251,9 +251,9 @@ struct error *output_rotate(struct output *output)
 
 	if (output->profile)
 		profile_restart(output->profile);
-	if (err || !output->census)
+	if (err || !output->snapshot)
 		return err;
-	census_replay(output->census, existing, output->description->events);
+	task_snapshot_replay(output->snapshot, existing, output->description->events);
 	return begin_file(output)						   ?:
 		       writer_write(output->writer, existing->data, existing->len) ?:
 		       output_publish(output);

@@ -24,7 +24,7 @@ struct block {
 	_Alignas(struct item) uint8_t bytes[BLOCK_BYTES];
 };
 
-struct entry {
+struct queue_entry {
 	uint64_t time;
 	const struct item *item;
 	struct block *block;
@@ -39,7 +39,7 @@ struct queue {
 	struct block *filling, *spares;
 
 	// The consumer's.
-	GArray *waiting; // struct entry, by time.
+	GArray *waiting; // struct queue_entry, by time.
 	size_t popped;
 	uint64_t limit;
 	struct block *last_popped;
@@ -69,7 +69,7 @@ struct queue *queue_create(void)
 {
 	struct queue *queue = g_new0(struct queue, 1);
 
-	queue->waiting = g_array_new(false, false, sizeof(struct entry));
+	queue->waiting = g_array_new(false, false, sizeof(struct queue_entry));
 	return queue;
 }
 
@@ -178,7 +178,7 @@ static struct block *reversed(struct block *block)
 
 static int compare_entries(const void *left, const void *right)
 {
-	const struct entry *a = left, *b = right;
+	const struct queue_entry *a = left, *b = right;
 
 	return COMPARE(a->time, b->time);
 }
@@ -187,7 +187,8 @@ void queue_collect(struct queue *queue)
 {
 	GArray *waiting = g_array_remove_range(queue->waiting, 0, queue->popped);
 	uint64_t newest =
-		waiting->len ? g_array_index(waiting, struct entry, waiting->len - 1).time : 0;
+		waiting->len ? g_array_index(waiting, struct queue_entry, waiting->len - 1).time :
+			       0;
 	bool sorted = true;
 
 	queue->popped = 0;
@@ -197,7 +198,7 @@ void queue_collect(struct queue *queue)
 	     block = block->next) {
 		for (size_t offset = 0; offset < block->used; block->unread++) {
 			const struct item *item = (const void *)(block->bytes + offset);
-			struct entry entry = { item->time, item, block };
+			struct queue_entry entry = { item->time, item, block };
 
 			sorted &= entry.time >= newest;
 			newest = entry.time;
@@ -215,7 +216,8 @@ bool queue_pop(struct queue *queue, struct queued_record *ret)
 	if (queue->popped == queue->waiting->len)
 		return false;
 
-	const struct entry *entry = &g_array_index(queue->waiting, struct entry, queue->popped);
+	const struct queue_entry *entry =
+		&g_array_index(queue->waiting, struct queue_entry, queue->popped);
 	if (entry->time > queue->limit)
 		return false;
 	queue->popped++;

@@ -20,11 +20,11 @@ static int newest_first(const void *left, const void *right)
 		       ((const struct queued_record *)left)->time);
 }
 
-bool recovery_collect(struct recovery *recovery, struct watch *watch,
+bool recovery_collect(struct recovery *recovery, struct mapping_watcher *watcher,
 		      const struct recorded_event *event)
 {
 	g_autoptr(GByteArray) records = g_byte_array_new();
-	bool is_whole = watch && watch_collect(watch, event, records);
+	bool is_whole = watcher && mapping_watcher_collect(watcher, event, records);
 	struct sample_id id;
 
 	FOR_EACH_RECORD(record, records->data, records->len) {

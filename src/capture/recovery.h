@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/vec.h"
+#include "capture/mapping_watcher.h"
 #include "capture/queue.h"
-#include "capture/watch.h"
 
 // All zeros is ready.
 struct recovery {
@@ -15,7 +15,7 @@ struct recovery {
 void recovery_clear(struct recovery *recovery);
 
 // False if the watcher cannot vouch for the time since the last call, or is NULL.
-bool recovery_collect(struct recovery *recovery, struct watch *watch,
+bool recovery_collect(struct recovery *recovery, struct mapping_watcher *watcher,
 		      const struct recorded_event *event);
 // Takes each record of the recording but its samples.
 void recovery_tick_off(struct recovery *recovery, const struct perf_event_attr *attr,

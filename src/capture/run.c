@@ -4,8 +4,8 @@
 #include <sys/eventfd.h>
 
 #include "base/io.h"
-#include "capture/flow.h"
-#include "host/process/allowance.h"
+#include "capture/session.h"
+#include "host/process/limits.h"
 #include "host/sysfs.h"
 
 enum {
@@ -18,12 +18,12 @@ enum {
 	BACKLOG_LIMIT = 256 << 20,
 	// Real-time priorities. The thread whose work is briefest has the highest.
 	DRAIN_PRIORITY = 2,
-	METER_PRIORITY = 3,
+	POLLER_PRIORITY = 3,
 };
 
-struct run {
+struct capture_loop {
 	struct capture *capture;
-	struct flow flow;
+	struct session session;
 	uint64_t began_at, end_at, check_cpus_at; // On the monotonic clock; UINT64_MAX is never.
 	size_t turns_taken;			  // Of the schedule.
 	struct cpu_list online;
@@ -65,7 +65,7 @@ static struct error *start_threads(struct capture *capture)
 	return drain_start(&drain, &capture->drain);
 }
 
-static struct error *start(struct run *run)
+static struct error *start(struct capture_loop *run)
 {
 	struct capture *capture = run->capture;
 	const struct capture_options *options = &capture->options;
@@ -73,11 +73,12 @@ static struct error *start(struct run *run)
 
 	if ((err = start_threads(capture)) ||
 	    (err = opened_plan_start(capture->opened, options->schedule.starts_off)) ||
-	    (err = flow_begin(&run->flow, capture)))
+	    (err = session_begin(&run->session, capture)))
 		return err;
 	if (capture->plan->counter_count &&
-	    (err = meter_start(capture->opened, &capture->clock, options->read_interval_ns,
-			       priority_above(options, METER_PRIORITY), &capture->meter)))
+	    (err = counter_poller_start(capture->opened, &capture->clock, options->read_interval_ns,
+					priority_above(options, POLLER_PRIORITY),
+					&capture->poller)))
 		return err;
 	if (capture->workload && (err = capture_start_command(capture)))
 		return err;
@@ -101,7 +102,7 @@ static bool command_has_ended(const struct capture *capture, int patience_ms)
 	return poll(&ended, 1, patience_ms) == 1;
 }
 
-static uint64_t next_turn_at(const struct run *run)
+static uint64_t next_turn_at(const struct capture_loop *run)
 {
 	const struct schedule *schedule = &run->capture->options.schedule;
 
@@ -110,7 +111,7 @@ static uint64_t next_turn_at(const struct run *run)
 		       UINT64_MAX;
 }
 
-static void wait_for_news(struct run *run)
+static void wait_for_news(struct capture_loop *run)
 {
 	struct capture *capture = run->capture;
 	struct pollfd sources[] = {
@@ -130,7 +131,7 @@ static void wait_for_news(struct run *run)
 	run->ending |= sources[0].revents || capture->stop_requested;
 }
 
-static void plan_rotation(struct run *run, bool is_requested)
+static void plan_rotation(struct capture_loop *run, bool is_requested)
 {
 	const struct capture *capture = run->capture;
 	uint64_t delay =
@@ -140,7 +141,7 @@ static void plan_rotation(struct run *run, bool is_requested)
 	run->rotation.is_requested |= is_requested;
 }
 
-static void take_signals(struct run *run)
+static void take_signals(struct capture_loop *run)
 {
 	struct signals *signals = run->capture->options.signals;
 
@@ -155,7 +156,7 @@ static void take_signals(struct run *run)
 	}
 }
 
-static struct error *obey_control(struct run *run)
+static struct error *obey_control(struct capture_loop *run)
 {
 	struct capture *capture = run->capture;
 	struct control_request request;
@@ -183,7 +184,7 @@ static struct error *obey_control(struct run *run)
 			break;
 		} else if (switches) {
 			run->whole = false;
-			flow_forget_cpu_times(&run->flow);
+			session_forget_cpu_times(&run->session);
 			run->turns_taken = SIZE_MAX;
 			if ((err = capture_switch(capture, request.command == CONTROL_ENABLE)))
 				return err;
@@ -195,7 +196,7 @@ static struct error *obey_control(struct run *run)
 }
 
 // The kernel ends the events of a CPU that goes offline, and does not bring them back with it.
-static void check_cpus(struct run *run)
+static void check_cpus(struct capture_loop *run)
 {
 	struct cpu_list online;
 
@@ -212,7 +213,7 @@ static void check_cpus(struct run *run)
 	run->online = online;
 }
 
-static struct error *keep_time(struct run *run)
+static struct error *keep_time(struct capture_loop *run)
 {
 	uint64_t now = clock_ns(CLOCK_MONOTONIC);
 
@@ -227,10 +228,10 @@ static struct error *keep_time(struct run *run)
 }
 
 // It then rests until all that is retained is new, so that no two of its dumps overlap.
-static void heed_trigger(struct run *run, uint64_t now)
+static void heed_trigger(struct capture_loop *run, uint64_t now)
 {
 	const struct capture_options *options = &run->capture->options;
-	const char *test = TAKE(run->flow.fired);
+	const char *test = TAKE(run->session.fired);
 
 	if (!test || now < run->triggers_rest_until)
 		return;
@@ -242,9 +243,9 @@ static void heed_trigger(struct run *run, uint64_t now)
 		options->notify(options->context, line);
 }
 
-static struct error *rotate(struct run *run)
+static struct error *rotate(struct capture_loop *run)
 {
-	struct error *err = flow_rotate(&run->flow, !run->rotation.is_requested);
+	struct error *err = session_rotate(&run->session, !run->rotation.is_requested);
 
 	if (run->rotation.is_awaited)
 		control_acknowledge(run->capture->control);
@@ -253,7 +254,7 @@ static struct error *rotate(struct run *run)
 	return err;
 }
 
-static struct error *keep_limits(struct run *run)
+static struct error *keep_limits(struct capture_loop *run)
 {
 	struct capture *capture = run->capture;
 	const struct capture_output *output = &capture->options.output;
@@ -268,14 +269,14 @@ static struct error *keep_limits(struct run *run)
 
 	heed_trigger(run, now);
 	if ((rotation->size && output_size(capture->output) >= rotation->size) ||
-	    (rotation->interval_ns && now - run->flow.began_ns >= rotation->interval_ns))
+	    (rotation->interval_ns && now - run->session.began_ns >= rotation->interval_ns))
 		run->rotation.at = run->rotation.at ?: now;
 	return run->rotation.at && run->rotation.at <= clock_ns(CLOCK_MONOTONIC) && !run->ending ?
 		       rotate(run) :
 		       NULL;
 }
 
-static struct error *supervise(struct run *run)
+static struct error *supervise(struct capture_loop *run)
 {
 	struct error *err = NULL;
 
@@ -285,7 +286,7 @@ static struct error *supervise(struct run *run)
 		take_signals(run);
 		err = obey_control(run) ?: keep_time(run);
 		if (!err && !run->ending)
-			err = flow_advance(&run->flow) ?: keep_limits(run);
+			err = session_advance(&run->session) ?: keep_limits(run);
 	}
 	return err;
 }
@@ -293,13 +294,13 @@ static struct error *supervise(struct run *run)
 static void stop_sampling(struct capture *capture)
 {
 	error_free(capture_switch(capture, false)); // Closing them stops them anyway.
-	if (capture->meter)
-		meter_stop(capture->meter);
+	if (capture->poller)
+		counter_poller_stop(capture->poller);
 	drain_stop(capture->drain);
 }
 
 // Returns whether the command was asked to end by us alone, and not by the user.
-static bool ask_command_to_end(struct run *run)
+static bool ask_command_to_end(struct capture_loop *run)
 {
 	struct workload *workload = run->capture->workload;
 
@@ -311,16 +312,16 @@ static bool ask_command_to_end(struct run *run)
 	return !run->interruption.number;
 }
 
-static void note_command_times(struct run *run)
+static void note_command_times(struct capture_loop *run)
 {
 	if (!run->whole || !command_has_ended(run->capture, 0))
 		return;
 
 	struct workload_result result = workload_wait(run->capture->workload);
-	run->flow.run.wall_ns = result.wall_ns;
-	run->flow.run.user_ns = result.user_ns;
-	run->flow.run.system_ns = result.system_ns;
-	run->flow.run.finished = true;
+	run->session.run.wall_ns = result.wall_ns;
+	run->session.run.user_ns = result.user_ns;
+	run->session.run.system_ns = result.system_ns;
+	run->session.run.finished = true;
 }
 
 // The recording is safe by now, so the command may take its time; another signal ends the wait.
@@ -342,10 +343,11 @@ static struct workload_result outwait_command(struct capture *capture)
 
 struct error *capture_run(struct capture *capture)
 {
-	struct run run = { .capture = capture,
-			   .online = capture->machine->online,
-			   .whole = capture->plan->scope == SCOPE_WORKLOAD &&
-				    !capture->options.schedule.starts_off && !capture->flight };
+	struct capture_loop run = { .capture = capture,
+				    .online = capture->machine->online,
+				    .whole = capture->plan->scope == SCOPE_WORKLOAD &&
+					     !capture->options.schedule.starts_off &&
+					     !capture->flight };
 	struct error *err = start(&run) ?: supervise(&run);
 	bool dismissed = false;
 
@@ -356,10 +358,10 @@ struct error *capture_run(struct capture *capture)
 		note_command_times(&run);
 	}
 	if (!err)
-		err = flow_end(&run.flow, run.rotation.at);
+		err = session_end(&run.session, run.rotation.at);
 	if (run.rotation.is_awaited)
 		control_acknowledge(capture->control);
-	flow_deinit(&run.flow);
+	session_deinit(&run.session);
 	if (run.command_runs) {
 		struct workload_result result = outwait_command(capture);
 		capture->exit_code = dismissed && result.signal ? 0 : result.exit_code;

@@ -5,7 +5,7 @@
 #include "unwind/unwind.h"
 
 struct sample_rules {
-	struct refinery_options options;
+	struct processor_options options;
 	const struct architecture *architecture;
 	const struct tasks *tasks;
 	struct classifier *classifier;
@@ -17,7 +17,7 @@ struct sample_rules {
 	uint64_t record[RECORD_MAX_SIZE / sizeof(uint64_t)];
 };
 
-struct sample_rules *sample_rules_create(const struct refinery_options *options,
+struct sample_rules *sample_rules_create(const struct processor_options *options,
 					 const struct tasks *tasks)
 {
 	struct sample_rules *rules = g_new0(struct sample_rules, 1);

@@ -2,12 +2,12 @@
 // The rules themselves are those that readers apply. One thread at a time uses a set.
 #pragma once
 
-#include "capture/refinery.h"
+#include "capture/processor.h"
 #include "tasks/tasks.h"
 
 struct sample_rules;
 
-struct sample_rules *sample_rules_create(const struct refinery_options *options,
+struct sample_rules *sample_rules_create(const struct processor_options *options,
 					 const struct tasks *tasks);
 void sample_rules_destroy(struct sample_rules *rules);
 

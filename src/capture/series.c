@@ -3,7 +3,7 @@
 #include <math.h>
 
 // One descriptor: a box of an uncore PMU, a thread, or a core event on one CPU.
-struct source {
+struct series_source {
 	const struct descriptor *descriptor;
 	size_t counter;
 	double weight; // Its scale over the counter's.
@@ -11,8 +11,8 @@ struct source {
 };
 
 // The sources of one counter on one CPU.
-struct line {
-	struct source *sources;
+struct series_line {
+	struct series_source *sources;
 	size_t count;
 	uint64_t accounted_time; // 0 before the baseline.
 };
@@ -43,7 +43,7 @@ void series_define(const struct plan *plan, GByteArray *out)
 
 static int compare_sources(const void *left, const void *right)
 {
-	const struct source *a = left, *b = right;
+	const struct series_source *a = left, *b = right;
 
 	if (a->counter != b->counter)
 		return a->counter < b->counter ? -1 : 1;
@@ -60,10 +60,10 @@ static void collect_sources(struct series *series)
 
 		if (event->role != EVENT_COUNTED)
 			continue;
-		struct source source = { .descriptor = descriptor,
-					 .counter = event->counter,
-					 .weight = event->scale /
-						   counter_scale(plan, event->counter) };
+		struct series_source source = { .descriptor = descriptor,
+						.counter = event->counter,
+						.weight = event->scale /
+							  counter_scale(plan, event->counter) };
 		g_array_append_val(series->sources, source);
 	}
 	g_array_sort(series->sources, compare_sources);
@@ -73,18 +73,21 @@ struct series *series_create(const struct opened_plan *opened, const struct samp
 {
 	struct series *series = g_new(struct series, 1);
 
-	*series = (struct series){ .opened = opened,
-				   .clock = *clock,
-				   .sources = g_array_new(false, false, sizeof(struct source)),
-				   .lines = g_array_new(false, false, sizeof(struct line)),
-				   .reads = g_array_new(false, false, sizeof(struct note_read)) };
+	*series =
+		(struct series){ .opened = opened,
+				 .clock = *clock,
+				 .sources = g_array_new(false, false, sizeof(struct series_source)),
+				 .lines = g_array_new(false, false, sizeof(struct series_line)),
+				 .reads = g_array_new(false, false, sizeof(struct note_read)) };
 	collect_sources(series);
 	for (size_t i = 0; i < series->sources->len; i++) {
-		struct source *source = &g_array_index(series->sources, struct source, i);
+		struct series_source *source =
+			&g_array_index(series->sources, struct series_source, i);
 
 		if (!i || compare_sources(source - 1, source))
-			g_array_append_vals(series->lines, &(struct line){ .sources = source }, 1);
-		g_array_index(series->lines, struct line, series->lines->len - 1).count++;
+			g_array_append_vals(series->lines,
+					    &(struct series_line){ .sources = source }, 1);
+		g_array_index(series->lines, struct series_line, series->lines->len - 1).count++;
 	}
 	g_array_set_size(series->reads, series->lines->len);
 	return series;
@@ -102,9 +105,9 @@ void series_destroy(struct series *series)
 
 // False if any source has nothing to tell: its read failed, or it waited for a hardware counter
 // all along. Then nothing is accounted, so that the next good read holds the whole increase.
-static bool read_sources(const struct series *series, struct line *line)
+static bool read_sources(const struct series *series, struct series_line *line)
 {
-	for (struct source *source = line->sources; source < line->sources + line->count;
+	for (struct series_source *source = line->sources; source < line->sources + line->count;
 	     source++) {
 		if (opened_plan_read(series->opened, source->descriptor, &source->latest))
 			return false;
@@ -116,7 +119,7 @@ static bool read_sources(const struct series *series, struct line *line)
 	return true;
 }
 
-static uint64_t take_increase(struct source *source, bool snapshot, uint16_t *flags)
+static uint64_t take_increase(struct series_source *source, bool snapshot, uint16_t *flags)
 {
 	uint64_t value = source->latest.value - (snapshot ? 0 : source->accounted.value);
 	uint64_t enabled =
@@ -132,7 +135,7 @@ static uint64_t take_increase(struct source *source, bool snapshot, uint16_t *fl
 	return factor == 1 ? value : (uint64_t)llround((double)value * factor);
 }
 
-static struct note_read read_line(const struct series *series, struct line *line, bool late)
+static struct note_read read_line(const struct series *series, struct series_line *line, bool late)
 {
 	bool good = read_sources(series, line);
 	struct note_read read = {
@@ -158,7 +161,7 @@ static struct note_read read_line(const struct series *series, struct line *line
 const GArray *series_read(struct series *series, bool late)
 {
 	for (size_t i = 0; i < series->lines->len; i++)
-		g_array_index(series->reads, struct note_read, i) =
-			read_line(series, &g_array_index(series->lines, struct line, i), late);
+		g_array_index(series->reads, struct note_read, i) = read_line(
+			series, &g_array_index(series->lines, struct series_line, i), late);
 	return series->reads;
 }

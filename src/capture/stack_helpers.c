@@ -1,6 +1,6 @@
 #include "base/io.h"
-#include "capture/preamble.h"
 #include "capture/state.h"
+#include "capture/synthesize.h"
 
 // The kernel drops, uncounted, a sample that would run a BPF program while one of these is running.
 #define OTHERS_TRACE "BPF programs trace this kernel, and samples that land in them would be lost"
@@ -100,7 +100,7 @@ static struct error *hook_event(struct capture *capture, size_t index, bool may_
 }
 
 // So that an interpreter's first samples have their frames too.
-static void survey_targets(struct capture *capture)
+static void pin_targets(struct capture *capture)
 {
 	const struct target *target = &capture->target;
 	g_autoptr(GByteArray) records = g_byte_array_new();
@@ -108,12 +108,12 @@ static void survey_targets(struct capture *capture)
 
 	for (size_t i = 0; i < target->thread_count; i++) {
 		if (!i || target->threads[i].pid != target->threads[i - 1].pid)
-			preamble_process(records, capture->ring_layout->events,
-					 target->threads[i].pid, false);
+			synthesize_process(records, capture->ring_layout->events,
+					   target->threads[i].pid, false);
 	}
 	FOR_EACH_RECORD(record, records->data, records->len) {
 		if (record->type == PERF_RECORD_MMAP2 && mmap_decode(record, &mapping))
-			hold_mapping(capture->pool, capture->helpers.runtimes, &mapping, 0);
+			pin_mapping(capture->pool, capture->helpers.runtimes, &mapping, 0);
 	}
 }
 
@@ -144,7 +144,7 @@ struct error *stack_helpers_attach(struct capture *capture)
 		helpers->options.waits =
 			capture->waits ? wait_source_programs(capture->waits) : NULL;
 		if (helpers->options.wants_frames)
-			survey_targets(capture);
+			pin_targets(capture);
 		runtimes_start(helpers->runtimes);
 	}
 	return helpers->kernel_walk && is_forced(options) ?

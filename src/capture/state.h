@@ -4,15 +4,15 @@
 #include <stdatomic.h>
 
 #include "capture/capture.h"
+#include "capture/counter_poller.h"
 #include "capture/drain.h"
 #include "capture/flight.h"
-#include "capture/meter.h"
+#include "capture/mapping_watcher.h"
 #include "capture/output.h"
-#include "capture/refinery.h"
+#include "capture/processor.h"
 #include "capture/stack_helpers.h"
 #include "capture/trigger.h"
 #include "capture/waits/source.h"
-#include "capture/watch.h"
 #include "host/process/control.h"
 #include "host/process/workload.h"
 
@@ -36,12 +36,12 @@ struct capture {
 	struct opened_plan *opened;
 	struct rings *rings;
 	bool rings_refused; // For want of memory.
-	struct watch *watch;
+	struct mapping_watcher *watcher;
 	struct wait_source *waits; // NULL unless waits are sampled.
 	struct stack_helpers helpers;
 	struct sample_clock clock;
 	struct recording *ring_layout, *description;
-	struct refinery *refinery;
+	struct processor *processor;
 	struct output *output;
 	struct flight *flight;	   // If set, the output gets its records only at the end.
 	struct triggers *triggers; // Or NULL.
@@ -50,7 +50,7 @@ struct capture {
 	// From capture_run().
 	struct queue *queue;
 	struct drain *drain;
-	struct meter *meter;
+	struct counter_poller *poller;
 	GByteArray *records; // On their way to the output.
 	int exit_code;
 	bool command_failed;

@@ -1,7 +1,7 @@
 // Turns reports of waits, once they are unwound, into the samples that we write.
 #pragma once
 
-#include "capture/refinery.h"
+#include "capture/processor.h"
 #include "sample/classifier.h"
 #include "tasks/tasks.h"
 

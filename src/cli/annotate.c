@@ -10,7 +10,7 @@
 #include "present/code/print.h"
 #include "present/summary.h"
 
-struct settings {
+struct annotate_settings {
 	struct reader_flags reader;
 	struct code_format format;
 	struct report_flags report; // For the browser's list of functions.
@@ -18,7 +18,7 @@ struct settings {
 	enum color_choice color;
 };
 
-#define AT(field) offsetof(struct settings, field)
+#define AT(field) offsetof(struct annotate_settings, field)
 
 static const struct flag output_flags[] = {
 	{ "symbol", 's', FLAG_STRING, AT(format.symbol), "NAME",
@@ -47,7 +47,7 @@ static const struct flag output_flags[] = {
 	{ 0 },
 };
 
-static struct error *parse(struct settings *settings, int argc, char **argv)
+static struct error *parse(struct annotate_settings *settings, int argc, char **argv)
 {
 	const struct flag_group groups[] = {
 		{ "Output", output_flags, settings },
@@ -80,7 +80,7 @@ static struct error *parse(struct settings *settings, int argc, char **argv)
 	return NULL;
 }
 
-static struct error *settle(struct settings *settings)
+static struct error *settle(struct annotate_settings *settings)
 {
 	struct code_format *format = &settings->format;
 
@@ -98,7 +98,7 @@ static struct error *settle(struct settings *settings)
 	return report_flags_settle(&settings->report, format->percent_limit, &settings->reader);
 }
 
-static bool wants_browser(const struct settings *settings)
+static bool wants_browser(const struct annotate_settings *settings)
 {
 	const struct code_format *format = &settings->format;
 	bool shapes_text = settings->stdio || format->quiet || format->hot_lines ||
@@ -108,7 +108,7 @@ static bool wants_browser(const struct settings *settings)
 	       (!shapes_text && terminal_can_browse() && !g_str_equal(settings->reader.input, "-"));
 }
 
-static struct error *browse(const struct settings *settings, const struct reader *reader)
+static struct error *browse(const struct annotate_settings *settings, const struct reader *reader)
 {
 	struct browser_options options = { .filter = settings->reader.filter,
 					   .format = settings->report.format,
@@ -119,7 +119,7 @@ static struct error *browse(const struct settings *settings, const struct reader
 	return err ? err : browser_annotate(reader->profile, &options, event, frame);
 }
 
-static struct error *print(const struct settings *settings, const struct reader *reader)
+static struct error *print(const struct annotate_settings *settings, const struct reader *reader)
 {
 	AUTO(pager_wait) pid_t pager = pager_start();
 	AUTO(out_discard) struct out out = OUT_DESCRIPTOR(STDOUT_FILENO);
@@ -128,7 +128,7 @@ static struct error *print(const struct settings *settings, const struct reader 
 	return err ? err : out_close(&out);
 }
 
-static struct error *run(struct settings *settings)
+static struct error *run(struct annotate_settings *settings)
 {
 	AUTO(reader_close) struct reader reader = { 0 };
 	settings->reader.profile.interpreter_frames = true; // Only those have instructions.
@@ -146,7 +146,7 @@ static struct error *run(struct settings *settings)
 
 int command_annotate(struct host *host, int argc, char **argv)
 {
-	struct settings settings = { READER_FLAGS, .report = REPORT_FLAGS };
+	struct annotate_settings settings = { READER_FLAGS, .report = REPORT_FLAGS };
 	struct error *err = parse(&settings, argc, argv);
 
 	if (!err)

@@ -20,7 +20,7 @@ enum {
 	PROGRESS_STEPS = 1000,
 };
 
-struct job {
+struct compare_job {
 	const struct compare_options *options;
 	struct pair_options pairs;
 	struct metric_set metrics;
@@ -31,7 +31,7 @@ struct job {
 	double seconds; // For counting; 0 for no limit.
 };
 
-static void job_clear(struct job *job)
+static void job_clear(struct compare_job *job)
 {
 	split_destroy(job->pairs.split);
 	layout_destroyp(&job->layout);
@@ -57,7 +57,7 @@ static struct error *check_events(const struct plan *plan, bool are_named)
 }
 
 // Takes interrupts out where that is possible, and otherwise notes why not.
-static struct error *plan_counts(struct job *job, const struct plan_request *request,
+static struct error *plan_counts(struct compare_job *job, const struct plan_request *request,
 				 const struct machine *machine)
 {
 	static const pid_t stand_ins[SIDES] = { INT_MAX - 1, INT_MAX };
@@ -90,7 +90,7 @@ static struct error *plan_counts(struct job *job, const struct plan_request *req
 }
 
 // In turn also for --together, which needs to know how many CPUs a command uses on its own.
-static struct error *warm_up(struct job *job)
+static struct error *warm_up(struct compare_job *job)
 {
 	bool needs_one_cpu = true;
 
@@ -111,7 +111,7 @@ static struct error *warm_up(struct job *job)
 	return NULL;
 }
 
-static enum trial_end end_after_pair(const struct job *job, double seconds_a_pair)
+static enum trial_end end_after_pair(const struct compare_job *job, double seconds_a_pair)
 {
 	const struct compare_options *options = job->options;
 	struct trial *trial = job->trial;
@@ -127,7 +127,7 @@ static enum trial_end end_after_pair(const struct job *job, double seconds_a_pai
 	return trial_is_settled(trial) ? END_KNOWN : END_NOT_YET;
 }
 
-static struct error *run_pairs(struct job *job)
+static struct error *run_pairs(struct compare_job *job)
 {
 	struct trial *trial = job->trial;
 	AUTO(progress_end) struct progress progress = progress_start("Comparing", PROGRESS_STEPS);
@@ -167,7 +167,7 @@ static struct error *run_pairs(struct job *job)
 	return err;
 }
 
-static struct error *count(struct job *job)
+static struct error *count(struct compare_job *job)
 {
 	struct signals signals;
 	struct error *err = signals_init(&signals, 0);
@@ -182,7 +182,7 @@ static struct error *count(struct job *job)
 	return err;
 }
 
-static struct trial_subject subject_of(const struct job *job)
+static struct trial_subject subject_of(const struct compare_job *job)
 {
 	const struct shell_command *commands = job->options->commands;
 
@@ -190,7 +190,7 @@ static struct trial_subject subject_of(const struct job *job)
 				       { commands[BEFORE].text, commands[AFTER].text } };
 }
 
-static struct error *sample(struct host *host, const struct job *job, struct out *out)
+static struct error *sample(struct host *host, const struct compare_job *job, struct out *out)
 {
 	const struct trial_subject subject = subject_of(job);
 	AUTO(out_discard) struct out verdict = OUT_MEMORY;
@@ -204,7 +204,7 @@ static struct error *sample(struct host *host, const struct job *job, struct out
 }
 
 // `functions` is what sampling found, in the same format, or NULL.
-static void print(struct out *out, const struct job *job, const char *functions)
+static void print(struct out *out, const struct compare_job *job, const char *functions)
 {
 	const struct compare_options *options = job->options;
 	const struct trial_subject subject = subject_of(job);
@@ -271,12 +271,12 @@ static struct error *compare(struct host *host, const struct compare_options *op
 					.scope = SCOPE_WORKLOAD,
 					.selections = selections,
 					.selection_count = MAX(named, 1) };
-	g_autoptr(Machine) machine = NULL;
+	AUTO(machine_destroyp) struct machine *machine = NULL;
 	AUTO(job_clear)
-	struct job job = { options,
-			   { .host = host, .cpu = -1 },
-			   .timer = g_timer_new(),
-			   .seconds = options->max_seconds / (options->samples ? 2 : 1) };
+	struct compare_job job = { options,
+				   { .host = host, .cpu = -1 },
+				   .timer = g_timer_new(),
+				   .seconds = options->max_seconds / (options->samples ? 2 : 1) };
 	AUTO(out_discard) struct out out = OUT_MEMORY;
 	AUTO(out_discard) struct out functions = OUT_MEMORY;
 

@@ -23,7 +23,7 @@ int command_doctor(struct host *host, int argc, char **argv)
 			    "  sudo cleanperf doctor\n",
 		.groups = (const struct flag_group[]){ { "Flags", doctor_flags, &json }, { 0 } },
 	};
-	g_autoptr(Machine) machine = NULL;
+	AUTO(machine_destroyp) struct machine *machine = NULL;
 	struct error *error = flags_parse(&line, argc, argv, NULL);
 	if (error || (error = machine_describe(&machine)))
 		return cli_exit(error);

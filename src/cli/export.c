@@ -2,12 +2,12 @@
 #include "cli/exit.h"
 #include "cli/views/formats.h"
 
-struct settings {
+struct export_settings {
 	struct export_flags export;
 	struct reader_flags reading;
 };
 
-#define AT(field) offsetof(struct settings, field)
+#define AT(field) offsetof(struct export_settings, field)
 
 // A name such as cpu/event=0x3c,umask=0/ holds commas, so each use of the flag gives one.
 static struct error *add_event(void *variable, const char *name)
@@ -37,13 +37,13 @@ static const struct flag output_flags[] = {
 	{ 0 },
 };
 
-static void settings_clear(struct settings *settings)
+static void settings_clear(struct export_settings *settings)
 {
 	g_clear_pointer(&settings->export.events, g_ptr_array_unref);
 	reader_flags_clear(&settings->reading);
 }
 
-static struct error *parse(struct settings *settings, int argc, char **argv)
+static struct error *parse(struct export_settings *settings, int argc, char **argv)
 {
 	struct export_flags *export = &settings->export;
 	const struct command_line line = {
@@ -79,7 +79,7 @@ static struct error *parse(struct settings *settings, int argc, char **argv)
 	return NULL;
 }
 
-static struct error *run(struct settings *settings)
+static struct error *run(struct export_settings *settings)
 {
 	struct reader_flags *reading = &settings->reading;
 	AUTO(reader_close) struct reader reader = { 0 };
@@ -105,7 +105,8 @@ static struct error *run(struct settings *settings)
 int command_export(struct host *host, int argc, char **argv)
 {
 	AUTO(settings_clear)
-	struct settings settings = { .export.format = FORMAT_COUNT, .reading = READER_FLAGS };
+	struct export_settings settings = { .export.format = FORMAT_COUNT,
+					    .reading = READER_FLAGS };
 
 	settings.reading.merges = true;
 	return cli_exit(parse(&settings, argc, argv) ?: run(&settings));

@@ -10,7 +10,7 @@
 // getopt returns this plus a row's number for a long flag.
 #define FIRST_ROW 256
 
-struct row {
+struct flag_row {
 	const struct flag *flag;
 	void *variable;
 	char *name;
@@ -19,15 +19,15 @@ struct row {
 	GPtrArray **uses;
 };
 
-struct parser {
+struct flag_parser {
 	const struct command_line *line;
-	VEC(struct row) rows;
+	VEC(struct flag_row) rows;
 	VEC(struct option) options;
 	GString *letters;
 	char **absent;
 };
 
-static void parser_free(struct parser *parser)
+static void parser_free(struct flag_parser *parser)
 {
 	vec_for_each(row, &parser->rows)
 		g_free(row->name);
@@ -37,7 +37,7 @@ static void parser_free(struct parser *parser)
 	g_strfreev(parser->absent);
 }
 
-static void add_row(struct parser *parser, struct row row)
+static void add_row(struct flag_parser *parser, struct flag_row row)
 {
 	const struct flag *flag = row.flag;
 	int takes = !flag->value	? no_argument :
@@ -58,32 +58,32 @@ static char *opposite(const char *name)
 					       g_strconcat("no-", name, NULL);
 }
 
-static bool is_absent(const struct parser *parser, const char *name)
+static bool is_absent(const struct flag_parser *parser, const char *name)
 {
 	g_autofree char *word = g_strconcat(name[0] && name[1] ? "--" : "-", name, NULL);
 
 	return g_strv_contains((const char *const *)parser->absent, word);
 }
 
-static struct parser parser_of(const struct command_line *line)
+static struct flag_parser parser_of(const struct command_line *line)
 {
-	struct parser parser = {
+	struct flag_parser parser = {
 		.line = line,
 		.letters = g_string_new(line->operands == OPERANDS_END_FLAGS ? "+:" : ":"),
 		.absent = g_strsplit(line->absent ? line->absent : "", " ", -1),
 	};
 
 	for_each_flag(group, flag, line)
-		add_row(&parser, (struct row){ flag, (char *)group->target + flag->offset,
-					       g_strdup(flag->name), .uses = group->uses });
+		add_row(&parser, (struct flag_row){ flag, (char *)group->target + flag->offset,
+						    g_strdup(flag->name), .uses = group->uses });
 	for (size_t i = 0, count = parser.rows.count; i < count; i++) {
-		struct row row = parser.rows.items[i];
+		struct flag_row row = parser.rows.items[i];
 		g_autofree char *name =
 			row.flag->kind == FLAG_BOOL && row.name ? opposite(row.name) : NULL;
 
 		if (name && !is_absent(&parser, name))
-			add_row(&parser, (struct row){ row.flag, row.variable, TAKE(name), true,
-						       .uses = row.uses });
+			add_row(&parser, (struct flag_row){ row.flag, row.variable, TAKE(name),
+							    true, .uses = row.uses });
 	}
 	// Listed so that getopt never takes one for an abbreviation of a flag of ours.
 	for (char **word = parser.absent; *word; word++) {
@@ -95,7 +95,7 @@ static struct parser parser_of(const struct command_line *line)
 	return parser;
 }
 
-static struct row *find_row(const struct parser *parser, int code)
+static struct flag_row *find_row(const struct flag_parser *parser, int code)
 {
 	if (code >= FIRST_ROW)
 		return &parser->rows.items[code - FIRST_ROW];
@@ -106,7 +106,8 @@ static struct row *find_row(const struct parser *parser, int code)
 	return NULL;
 }
 
-static struct error *blame(struct error *err, const struct parser *parser, const struct row *row)
+static struct error *blame(struct error *err, const struct flag_parser *parser,
+			   const struct flag_row *row)
 {
 	if (!err)
 		return NULL;
@@ -118,7 +119,7 @@ static struct error *blame(struct error *err, const struct parser *parser, const
 }
 
 // The long flags that begin with `start`, each after a space.
-static char *completions_of(const struct parser *parser, const char *start)
+static char *completions_of(const struct flag_parser *parser, const char *start)
 {
 	GString *list = g_string_new(NULL);
 
@@ -130,7 +131,7 @@ static char *completions_of(const struct parser *parser, const char *start)
 	return g_string_free(list, false);
 }
 
-static struct error *refuse_unknown(const struct parser *parser, const char *word)
+static struct error *refuse_unknown(const struct flag_parser *parser, const char *word)
 {
 	const char *command = parser->line->name;
 	struct near_miss near = { .word = word + strspn(word, "-") };
@@ -163,9 +164,9 @@ static struct error *refuse_unknown(const struct parser *parser, const char *wor
 			   error_advise(err, "see 'cleanperf %s --help'", command);
 }
 
-static struct error *refuse(const struct parser *parser, int code, const char *last_word)
+static struct error *refuse(const struct flag_parser *parser, int code, const char *last_word)
 {
-	struct row *row = find_row(parser, optopt);
+	struct flag_row *row = find_row(parser, optopt);
 
 	if (row)
 		return blame(error_new(code == ':' ? "needs a value" : "takes no value"), parser,
@@ -226,7 +227,7 @@ static struct error *store_number(enum flag_kind kind, void *variable, const cha
 	return failure ? error_from_glib(failure) : NULL;
 }
 
-static struct error *store(struct row *row, const char *value)
+static struct error *store(struct flag_row *row, const char *value)
 {
 	switch (row->flag->kind) {
 	case FLAG_BOOL:
@@ -256,7 +257,7 @@ static struct error *store(struct row *row, const char *value)
 	}
 }
 
-static void note_use(const struct row *row, const char *value)
+static void note_use(const struct flag_row *row, const char *value)
 {
 	if (!row->uses)
 		return;
@@ -267,13 +268,13 @@ static void note_use(const struct row *row, const char *value)
 
 struct error *flags_parse(const struct command_line *line, int argc, char **argv, char ***operands)
 {
-	AUTO(parser_free) struct parser parser = parser_of(line);
+	AUTO(parser_free) struct flag_parser parser = parser_of(line);
 	int code;
 
 	optind = 0; // Restarts getopt.
 	while ((code = getopt_long(argc, argv, parser.letters->str, parser.options.items, NULL)) >=
 	       0) {
-		struct row *row = find_row(&parser, code);
+		struct flag_row *row = find_row(&parser, code);
 		const char *value = optarg;
 
 		if (!row)

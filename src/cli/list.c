@@ -22,8 +22,8 @@ static const struct flag list_flags[] = {
 
 static struct error *list_events(struct host *host, char **words, enum list_style style)
 {
-	g_autoptr(Machine) machine = NULL;
-	g_autoptr(Catalog) catalog = NULL;
+	AUTO(machine_destroyp) struct machine *machine = NULL;
+	AUTO(catalog_destroyp) struct catalog *catalog = NULL;
 	struct error *error = machine_describe(&machine);
 	if (error ||
 	    (error = catalog_search(machine, machine->is_foreign ? NULL : host, words, &catalog)))

@@ -2,7 +2,7 @@
 
 int main(int argc, char **argv)
 {
-	g_autoptr(Host) host = host_create();
+	AUTO(host_destroyp) struct host *host = host_create();
 
 	return cleanperf_main(host, argc, argv);
 }

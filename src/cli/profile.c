@@ -8,7 +8,7 @@
 #include "cli/record/settings.h"
 #include "cli/terminal.h"
 #include "cli/views/formats.h"
-#include "present/export/glance.h"
+#include "present/export/profile_summary.h"
 
 #define WIDTH_OFF_TERMINAL 100
 
@@ -70,7 +70,8 @@ static struct error *print_summary(const struct view *view, const char *page)
 	g_autofree char *address = g_filename_to_uri(path, NULL, NULL);
 	g_autofree char *recording = text_clean(view->profile->recording->path);
 
-	glance_write(&out, view, terminal_width() ?: WIDTH_OFF_TERMINAL, terminal_has_color());
+	profile_summary_write(&out, view, terminal_width() ?: WIDTH_OFF_TERMINAL,
+			      terminal_has_color());
 	out_printf(&out, "\nThe page is %s\nThe recording is %s, for 'cleanperf report%s'\n",
 		   address, recording, view->profile->options.wall ? " --wall" : "");
 	return out_close(&out);

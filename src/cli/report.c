@@ -16,7 +16,7 @@
 // Rows under this percentage are hidden from text that a person reads.
 #define TINY_PERCENT 0.05
 
-struct settings {
+struct report_settings {
 	struct reader_flags reader;
 	struct report_flags report;
 	bool stdio, tui, json, stats, header, header_only, full_header, dump;
@@ -24,7 +24,7 @@ struct settings {
 	enum color_choice color;
 };
 
-#define AT(field) offsetof(struct settings, field)
+#define AT(field) offsetof(struct report_settings, field)
 
 static const struct flag output_flags[] = {
 	{ "stdio", 0, FLAG_BOOL, AT(stdio), NULL, "Print text (default without a terminal)" },
@@ -73,7 +73,7 @@ static const struct flag subject_flags[] = {
 	{ 0 },
 };
 
-static struct error *take_bare_word(struct settings *settings, char **words)
+static struct error *take_bare_word(struct report_settings *settings, char **words)
 {
 	if (!words[0])
 		return NULL;
@@ -87,7 +87,7 @@ static struct error *take_bare_word(struct settings *settings, char **words)
 	return NULL;
 }
 
-static struct error *parse(struct settings *settings, int argc, char **argv)
+static struct error *parse(struct report_settings *settings, int argc, char **argv)
 {
 	const struct flag_group groups[] = {
 		{ "Output", output_flags, settings },
@@ -126,7 +126,7 @@ static struct error *parse(struct settings *settings, int argc, char **argv)
 	return err ? err : take_bare_word(settings, words);
 }
 
-static bool wants_browser(const struct settings *settings)
+static bool wants_browser(const struct report_settings *settings)
 {
 	const struct report_format *format = &settings->report.format;
 
@@ -136,7 +136,7 @@ static bool wants_browser(const struct settings *settings)
 		!g_str_equal(settings->reader.input, "-"));
 }
 
-static struct error *settle(struct settings *settings)
+static struct error *settle(struct report_settings *settings)
 {
 	struct profile_options *profile = &settings->reader.profile;
 	struct report_format *format = &settings->report.format;
@@ -217,7 +217,7 @@ static bool has_only_tracepoints(const struct recording *recording)
 }
 
 // As in perf, a tracepoint's rows are its texts. What scripts read keeps its columns.
-static struct error *choose_usual_order(struct settings *settings,
+static struct error *choose_usual_order(struct report_settings *settings,
 					const struct recording *recording)
 {
 	struct report_flags *report = &settings->report;
@@ -235,7 +235,7 @@ static struct error *choose_usual_order(struct settings *settings,
 	return err;
 }
 
-static struct error *load(struct settings *settings, struct reader *reader)
+static struct error *load(struct report_settings *settings, struct reader *reader)
 {
 	struct profile_options *profile = &settings->reader.profile;
 	bool has_callers = profile->branch_history;
@@ -253,14 +253,14 @@ static struct error *load(struct settings *settings, struct reader *reader)
 	return err;
 }
 
-static struct error *browse(const struct settings *settings, const struct reader *reader)
+static struct error *browse(const struct report_settings *settings, const struct reader *reader)
 {
 	return browser_run(reader->profile,
 			   &(struct browser_options){ .filter = settings->reader.filter,
 						      .format = settings->report.format });
 }
 
-static struct error *print(const struct settings *settings, const struct reader *reader)
+static struct error *print(const struct report_settings *settings, const struct reader *reader)
 {
 	AUTO(pager_wait) pid_t pager = settings->json ? 0 : pager_start();
 	struct out out = OUT_DESCRIPTOR(STDOUT_FILENO);
@@ -278,7 +278,7 @@ static struct error *print(const struct settings *settings, const struct reader 
 	return out_close(&out);
 }
 
-static struct error *run(struct settings *settings)
+static struct error *run(struct report_settings *settings)
 {
 	AUTO(reader_close) struct reader reader = { 0 };
 	struct error *err = reader_open(&reader, &settings->reader, settings->reader.input);
@@ -299,7 +299,7 @@ static struct error *run(struct settings *settings)
 
 int command_report(struct host *host, int argc, char **argv)
 {
-	struct settings settings = { READER_FLAGS, REPORT_FLAGS };
+	struct report_settings settings = { READER_FLAGS, REPORT_FLAGS };
 	settings.reader.merges = true;
 	struct error *err = parse(&settings, argc, argv);
 

@@ -18,9 +18,9 @@ static void explain(const struct stat_options *options, struct plan *plan, FILE 
 		plan_explain_text(plan, out);
 }
 
-static struct schedule schedule_of(const struct stat_options *options)
+static struct count_schedule schedule_of(const struct stat_options *options)
 {
-	return (struct schedule){
+	return (struct count_schedule){
 		.delay = MAX(options->delay_ms, 0) * NSEC_PER_MSEC,
 		.start_paused = options->delay_ms < 0,
 		.timeout = options->timeout_ms * NSEC_PER_MSEC,
@@ -40,7 +40,7 @@ static void tell_of_untraced(struct printer *printer, uint64_t count)
 	printer_notice(printer, text);
 }
 
-static struct error *run_and_print(struct watch_options *watch, struct printer *printer,
+static struct error *run_and_print(struct stat_loop_options *loop, struct printer *printer,
 				   int *exit_code)
 {
 	const struct stat_options *options = printer->options;
@@ -55,25 +55,25 @@ static struct error *run_and_print(struct watch_options *watch, struct printer *
 
 	if (err)
 		return err;
-	watch->signals = &signals;
+	loop->signals = &signals;
 	if (options->control)
-		err = control_open(options->control, &watch->control);
+		err = control_open(options->control, &loop->control);
 	if (!err && !(err = printer_open(printer))) {
-		for (guint i = 0; i < watch->plan->notices->len; i++)
-			printer_notice(printer, watch->plan->notices->pdata[i]);
+		for (guint i = 0; i < loop->plan->notices->len; i++)
+			printer_notice(printer, loop->plan->notices->pdata[i]);
 		if (left_out)
 			printer_notice(printer, left_out);
-		uint64_t untraced = watch->split ? proc_untraced_interrupts() : 0;
+		uint64_t untraced = loop->split ? proc_untraced_interrupts() : 0;
 
-		err = repeat_runs(watch, printer, exit_code);
-		untraced = watch->split ? proc_untraced_interrupts() - untraced : 0;
+		err = repeat_runs(loop, printer, exit_code);
+		untraced = loop->split ? proc_untraced_interrupts() - untraced : 0;
 		if (!err && untraced)
 			tell_of_untraced(printer, untraced);
 	}
 	printer_close(printer);
-	control_close(watch->control);
+	control_close(loop->control);
 	signals_deinit(&signals);
-	watch->signals = NULL;
+	loop->signals = NULL;
 	return err;
 }
 
@@ -103,7 +103,7 @@ static struct error *count(struct host *host, const struct stat_options *options
 		return err;
 
 	struct printer printer = { options, &subject, plan, layout, .metrics = metrics };
-	struct watch_options watch = {
+	struct stat_loop_options loop = {
 		.plan = plan,
 		.host = host,
 		.targets = &subject.targets,
@@ -118,12 +118,12 @@ static struct error *count(struct host *host, const struct stat_options *options
 		.context = &printer,
 	};
 
-	return run_and_print(&watch, &printer, exit_code);
+	return run_and_print(&loop, &printer, exit_code);
 }
 
 static struct error *plan_and_count(struct host *host, struct stat_options *options, int *exit_code)
 {
-	g_autoptr(Machine) machine = NULL;
+	AUTO(machine_destroyp) struct machine *machine = NULL;
 	AUTO(metric_set_clear) struct metric_set metrics = { 0 };
 	struct error *err = machine_describe(&machine) ?:
 				    metric_set_create(&options->metrics, machine, &metrics);
@@ -144,7 +144,7 @@ static struct error *plan_and_count(struct host *host, struct stat_options *opti
 			options->hybrid_split ||
 			(!options->hybrid_merge && (options->json || options->separator)),
 	};
-	g_autoptr(Plan) plan = NULL;
+	AUTO(plan_destroyp) struct plan *plan = NULL;
 
 	if ((err = plan_create(&request, machine,
 			       options->explain && machine->is_foreign ? NULL : host, &plan)) ||

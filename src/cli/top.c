@@ -18,7 +18,7 @@
 #define ROWS_IN_A_PIPE 20
 #define LINES_AROUND_ROWS 14
 
-struct settings {
+struct top_settings {
 	struct record_settings record;
 	struct reader_flags reader;
 	struct report_flags report;
@@ -28,7 +28,7 @@ struct settings {
 	uint64_t entries;
 };
 
-#define AT(field) offsetof(struct settings, field)
+#define AT(field) offsetof(struct top_settings, field)
 
 static const struct flag display_flags[] = {
 	{ "delay", 'd', FLAG_DOUBLE, AT(delay), "SECONDS", "Between refreshes (default: 2)" },
@@ -64,7 +64,7 @@ static const struct flag *borrow(GPtrArray *tables, const struct flag *flags, co
 	return tables->pdata[tables->len - 1];
 }
 
-static struct error *parse(struct settings *settings, int argc, char **argv)
+static struct error *parse(struct top_settings *settings, int argc, char **argv)
 {
 	g_autoptr(GPtrArray) tables = g_ptr_array_new_with_free_func(g_free);
 	const struct flag_group groups[] = {
@@ -121,7 +121,7 @@ static struct error *parse(struct settings *settings, int argc, char **argv)
 	return flags_parse(&line, argc, argv, NULL);
 }
 
-static struct error *settle_contexts(struct settings *settings)
+static struct error *settle_contexts(struct top_settings *settings)
 {
 	unsigned int *contexts = &settings->reader.filter.contexts;
 
@@ -133,7 +133,7 @@ static struct error *settle_contexts(struct settings *settings)
 	return *contexts ? NULL : error_misuse("-K, -U and --context together leave nothing");
 }
 
-static void settle_capture(struct settings *settings)
+static void settle_capture(struct top_settings *settings)
 {
 	struct capture_options *capture = &settings->record.options;
 	const struct target_request *target = &capture->target;
@@ -168,7 +168,7 @@ static bool targets_run_a_language(const char *ids)
 	return found;
 }
 
-static struct error *settle(struct settings *settings, char **argv)
+static struct error *settle(struct top_settings *settings, char **argv)
 {
 	const struct plan_request *request = &settings->record.options.request;
 	struct profile_options *profile = &settings->reader.profile;
@@ -221,7 +221,7 @@ static size_t rows_that_fit(void)
 	return MAX(size.ws_row - LINES_AROUND_ROWS, 1);
 }
 
-static struct error *print_refresh(struct live *live, const struct settings *settings)
+static struct error *print_refresh(struct live *live, const struct top_settings *settings)
 {
 	struct live_state *state = live_state(live);
 	struct report_format format = settings->report.format;
@@ -246,7 +246,7 @@ static struct error *print_refresh(struct live *live, const struct settings *set
 	return err;
 }
 
-static struct error *print(struct live *live, const struct settings *settings)
+static struct error *print(struct live *live, const struct top_settings *settings)
 {
 	struct error *err = NULL;
 
@@ -257,7 +257,7 @@ static struct error *print(struct live *live, const struct settings *settings)
 	return err;
 }
 
-static struct error *browse(struct live *live, const struct settings *settings)
+static struct error *browse(struct live *live, const struct top_settings *settings)
 {
 	return browser_run(live_profile(live),
 			   &(struct browser_options){ settings->reader.filter,
@@ -265,7 +265,7 @@ static struct error *browse(struct live *live, const struct settings *settings)
 						      settings->listing });
 }
 
-static struct error *watch(struct host *host, const struct settings *settings,
+static struct error *watch(struct host *host, const struct top_settings *settings,
 			   struct signals *signals)
 {
 	bool browsing = settings->tui || (!settings->stdio && terminal_can_browse());
@@ -287,8 +287,8 @@ static struct error *watch(struct host *host, const struct settings *settings,
 
 int command_top(struct host *host, int argc, char **argv)
 {
-	struct settings settings = { record_settings_default(), READER_FLAGS, REPORT_FLAGS,
-				     .delay = 2 };
+	struct top_settings settings = { record_settings_default(), READER_FLAGS, REPORT_FLAGS,
+					 .delay = 2 };
 	struct signals signals;
 	struct error *err = parse(&settings, argc, argv) ?: settle(&settings, argv);
 

@@ -21,7 +21,7 @@ struct observed {
 };
 
 struct burst {
-	struct observed sources[LEDGER_SOURCES][LEDGER_VALUES];
+	struct observed sources[ACCOUNTING_SOURCES][ACCOUNTING_VALUES];
 };
 
 struct calibration {
@@ -62,8 +62,8 @@ static struct observed observe(double *costs, size_t count, unsigned int occurre
 
 static void reduce(const GArray *hits, bool pool_sources, struct burst *ret)
 {
-	GArray *costs[LEDGER_SOURCES][LEDGER_VALUES] = { 0 };
-	unsigned int occurrences[LEDGER_SOURCES][LEDGER_VALUES] = { 0 };
+	GArray *costs[ACCOUNTING_SOURCES][ACCOUNTING_VALUES] = { 0 };
+	unsigned int occurrences[ACCOUNTING_SOURCES][ACCOUNTING_VALUES] = { 0 };
 
 	for (guint i = 0; i < hits->len; i++) {
 		const struct probe_hit *hit = &g_array_index(hits, struct probe_hit, i);
@@ -77,8 +77,8 @@ static void reduce(const GArray *hits, bool pool_sources, struct burst *ret)
 		for (unsigned int copy = 0; copy < hit->interrupts; copy++)
 			g_array_append_val(*list, each);
 	}
-	for (int source = 0; source < LEDGER_SOURCES; source++) {
-		for (int value = 0; value < LEDGER_VALUES; value++) {
+	for (int source = 0; source < ACCOUNTING_SOURCES; source++) {
+		for (int value = 0; value < ACCOUNTING_VALUES; value++) {
 			g_autoptr(GArray) list = costs[source][value];
 
 			ret->sources[source][value] =
@@ -159,8 +159,8 @@ static struct entry_cost supported(struct entry_cost measured, struct entry_cost
 	return measured;
 }
 
-struct entry_cost calibration_cost(const struct calibration *calibration, enum ledger_source source,
-				   unsigned int value)
+struct entry_cost calibration_cost(const struct calibration *calibration,
+				   enum accounting_source source, unsigned int value)
 {
 	struct observed latest[BURSTS_KEPT];
 	struct entry_cost cost, provoked = borrowed(&calibration->fallback.sources[0][value]);

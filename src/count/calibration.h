@@ -4,7 +4,7 @@
 // around each run, and an estimate rests on the latest bursts that hold enough observations.
 #pragma once
 
-#include "count/probe.h"
+#include "count/interrupt_probe.h"
 
 struct entry_cost {
 	bool known;
@@ -23,5 +23,5 @@ void calibration_set_fallback(struct calibration *calibration, const GArray *hit
 // Yields stand in for preemptions.
 void calibration_set_switches(struct calibration *calibration, const GArray *hits);
 
-struct entry_cost calibration_cost(const struct calibration *calibration, enum ledger_source source,
-				   unsigned int value);
+struct entry_cost calibration_cost(const struct calibration *calibration,
+				   enum accounting_source source, unsigned int value);

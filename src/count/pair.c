@@ -5,8 +5,8 @@
 #include <poll.h>
 
 #include "base/io.h"
-#include "count/meter.h"
-#include "host/process/allowance.h"
+#include "count/counter_reader.h"
+#include "host/process/limits.h"
 #include "host/process/proc.h"
 #include "host/process/workload.h"
 
@@ -18,7 +18,7 @@ enum {
 	PIPE_SIZE = 1 << 20, // So that a command seldom waits for us.
 };
 
-struct child {
+struct child_process {
 	const struct shell_command *command;
 	struct workload *workload;
 	int output;
@@ -29,7 +29,7 @@ struct child {
 	struct command_times times;
 };
 
-static void child_clear(struct child *child)
+static void child_clear(struct child_process *child)
 {
 	workload_destroy(child->workload);
 	if (child->output_end) {
@@ -39,7 +39,7 @@ static void child_clear(struct child *child)
 }
 
 static struct error *child_prepare(const struct shell_command *command,
-				   const struct signals *signals, struct child *child)
+				   const struct signals *signals, struct child_process *child)
 {
 	int ends[2];
 
@@ -47,7 +47,8 @@ static struct error *child_prepare(const struct shell_command *command,
 		return error_os(errno, "prepare to run '%s'", command->text);
 	AUTO(closep) int written = ends[1];
 
-	*child = (struct child){ command, .output = ends[0], .output_end = g_string_new(NULL) };
+	*child = (struct child_process){ command, .output = ends[0],
+					 .output_end = g_string_new(NULL) };
 	fcntl(child->output, F_SETFL, O_NONBLOCK);
 	fcntl(child->output, F_SETPIPE_SZ, PIPE_SIZE);
 	return workload_prepare(&(struct workload_options){ command->words, &signals->previous,
@@ -55,7 +56,7 @@ static struct error *child_prepare(const struct shell_command *command,
 				&child->workload);
 }
 
-static struct error *child_start(struct child *child)
+static struct error *child_start(struct child_process *child)
 {
 	child->queued_before = proc_scheduled_time(workload_pid(child->workload)).queued_ns;
 	child->is_running = true;
@@ -64,7 +65,7 @@ static struct error *child_start(struct child *child)
 }
 
 // At most a pipeful, as a child that was left behind may write for ever.
-static void read_output(struct child *child)
+static void read_output(struct child_process *child)
 {
 	char piece[16 * KEPT_OUTPUT];
 	ssize_t size = -1;
@@ -82,7 +83,7 @@ static void read_output(struct child *child)
 	}
 }
 
-static struct error *child_finish(struct child *child, uint64_t end)
+static struct error *child_finish(struct child_process *child, uint64_t end)
 {
 	struct scheduled_time first = proc_scheduled_time(workload_pid(child->workload));
 	struct workload_result result = child->result = workload_wait(child->workload);
@@ -109,7 +110,8 @@ static struct error *child_finish(struct child *child, uint64_t end)
 					 error_advise(err, "it printed nothing");
 }
 
-static struct error *pass_on_signal(struct child *children, size_t count, struct signals *signals)
+static struct error *pass_on_signal(struct child_process *children, size_t count,
+				    struct signals *signals)
 {
 	struct signal_event event;
 
@@ -124,7 +126,7 @@ static struct error *pass_on_signal(struct child *children, size_t count, struct
 }
 
 // Until one of them ends or has output.
-static struct error *serve(struct child *children, size_t count, struct signals *signals)
+static struct error *serve(struct child_process *children, size_t count, struct signals *signals)
 {
 	struct pollfd polled[1 + 2 * SIDES] = { { signals->fd, POLLIN } };
 	struct pollfd *ends = polled + 1, *outputs = ends + count;
@@ -152,7 +154,8 @@ static struct error *serve(struct child *children, size_t count, struct signals 
 	return err;
 }
 
-static struct error *run_children(struct child *children, size_t count, struct signals *signals)
+static struct error *run_children(struct child_process *children, size_t count,
+				  struct signals *signals)
 {
 	struct error *err = NULL;
 
@@ -165,7 +168,7 @@ static struct error *run_children(struct child *children, size_t count, struct s
 
 struct error *shell_command_run(const struct shell_command *command, struct signals *signals)
 {
-	AUTO(child_clear) struct child child = { 0 };
+	AUTO(child_clear) struct child_process child = { 0 };
 
 	return command->text ?
 		       child_prepare(command, signals, &child) ?: run_children(&child, 1, signals) :
@@ -173,7 +176,7 @@ struct error *shell_command_run(const struct shell_command *command, struct sign
 }
 
 // `children` are in the order in which they start.
-static struct error *run_sides(const struct pair_options *options, struct child *children,
+static struct error *run_sides(const struct pair_options *options, struct child_process *children,
 			       size_t count)
 {
 	struct error *err = NULL;
@@ -195,29 +198,29 @@ struct layout *pair_layout(const struct plan *plan, const struct open_targets *t
 }
 
 static struct error *count_children(const struct pair_options *options,
-				    struct child children[SIDES], const pid_t pids[SIDES],
+				    struct child_process children[SIDES], const pid_t pids[SIDES],
 				    struct run *counts)
 {
 	const struct open_targets targets = { .threads = pids, .thread_count = SIDES };
 	AUTO(layout_destroyp) struct layout *layout = pair_layout(options->plan, &targets);
-	AUTO(meter_closep) struct meter *meter = NULL;
-	struct error *err = meter_open(options->plan, options->host, &targets, &meter);
+	AUTO(counter_reader_closep) struct counter_reader *reader = NULL;
+	struct error *err = counter_reader_open(options->plan, options->host, &targets, &reader);
 
 	if (err || (options->split && (err = split_start(options->split, &targets, true))))
 		return err;
 	err = options->together		      ? run_sides(options, children, SIDES) :
 	      run_sides(options, children, 1) ?:
 						run_sides(options, children + 1, 1);
-	meter_mark_present(meter, layout, counts);
-	err = err ?: meter_read(meter, layout, true, counts);
+	counter_reader_mark_present(reader, layout, counts);
+	err = err ?: counter_reader_read(reader, layout, true, counts);
 	return err || !options->split ? err : split_collect(options->split, true);
 }
 
 struct error *pair_run(const struct pair_options *options, enum side first, bool calibrate,
 		       struct pair *ret)
 {
-	g_autoptr(Run) counts = run_create(SIDES, options->plan->counter_count);
-	struct child children[SIDES] = { 0 };
+	AUTO(run_destroyp) struct run *counts = run_create(SIDES, options->plan->counter_count);
+	struct child_process children[SIDES] = { 0 };
 	pid_t pids[SIDES];
 	struct error *err = NULL;
 
@@ -233,7 +236,7 @@ struct error *pair_run(const struct pair_options *options, enum side first, bool
 	if (!err && options->split && calibrate)
 		split_calibrate(options->split);
 	if (!err && options->split)
-		split_book(options->split, counts);
+		split_charge(options->split, counts);
 	for (size_t i = 0; i < SIDES; i++) {
 		ret->times[i ^ first] = children[i].times;
 		counts->has_cpu_times = true;

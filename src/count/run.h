@@ -52,8 +52,7 @@ struct run {
 struct run *run_create(size_t cell_count, size_t counter_count);
 void run_destroy(struct run *run);
 
-typedef struct run Run;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Run, run_destroy)
+DEFINE_CLEANUP(struct run, run_destroy)
 
 static inline struct count *run_count(const struct run *run, size_t cell, size_t counter)
 {

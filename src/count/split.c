@@ -2,8 +2,8 @@
 
 #include <sched.h>
 
-#include "count/booking.h"
-#include "count/meter.h"
+#include "count/attribution.h"
+#include "count/counter_reader.h"
 
 enum {
 	MOST_THREADS_APART = 4096,
@@ -18,22 +18,22 @@ enum {
 #define SHORTEST_PROBE_NS (5 * NSEC_PER_MSEC)
 #define LONGEST_PROBE_NS (200 * NSEC_PER_MSEC)
 
-// One row of the ledger that belongs to the target.
+// One row of the accounting that belongs to the target.
 struct tracked_row {
-	const struct ledger_row *live;
-	struct ledger_row latest;
+	const struct accounting_row *live;
+	struct accounting_row latest;
 	struct collected collected;
 };
 
 struct split {
 	struct split_options options;
 	struct cpu_list cpus;
-	struct ledger *ledger;
+	struct accounting *accounting;
 	struct calibration *calibration;
-	unsigned int *value_of_event; // For the events that the ledger measures.
+	unsigned int *value_of_event; // For the events that the accounting measures.
 	unsigned int counter_count;
-	struct plan *cpu_plan; // NULL where clocks are all that the ledger measures.
-	struct meter *cpu_meter;
+	struct plan *cpu_plan; // NULL where clocks are all that the accounting measures.
+	struct counter_reader *cpu_reader;
 	struct event_count *cpu_times; // Collected, by CPU and value.
 	VEC(struct tracked_row) rows;
 };
@@ -67,8 +67,9 @@ static struct error *open_cpu_counters(struct split *split)
 	for (size_t i = 0; i < options->plan->event_count; i++)
 		split->cpu_plan->events[i].skip =
 			treatment_of(options->plan, &options->plan->events[i]) != TREAT_COUNTER;
-	return meter_open(split->cpu_plan, options->host,
-			  &(struct open_targets){ .cpus = &split->cpus }, &split->cpu_meter);
+	return counter_reader_open(split->cpu_plan, options->host,
+				   &(struct open_targets){ .cpus = &split->cpus },
+				   &split->cpu_reader);
 }
 
 static struct error *take_over_events(struct split *split)
@@ -90,16 +91,16 @@ static struct error *take_over_events(struct split *split)
 		if (!event->unsupported)
 			split->value_of_event[i] = ++split->counter_count;
 	}
-	if (split->counter_count > LEDGER_MAX_COUNTERS)
+	if (split->counter_count > ACCOUNTING_MAX_COUNTERS)
 		return error_advise(error_new("%u counters are too many", split->counter_count),
 				    "Choose at most %d hardware events and tracepoints.",
-				    LEDGER_MAX_COUNTERS);
+				    ACCOUNTING_MAX_COUNTERS);
 	return NULL;
 }
 
 static const struct opened_plan *cpu_events(const struct split *split)
 {
-	return split->cpu_meter ? meter_events(split->cpu_meter) : NULL;
+	return split->cpu_reader ? counter_reader_events(split->cpu_reader) : NULL;
 }
 
 static bool threads_apart(const struct split *split)
@@ -107,11 +108,11 @@ static bool threads_apart(const struct split *split)
 	return split->options.layout->aggregation == AGGREGATE_THREAD;
 }
 
-static struct error *open_ledger(struct split *split)
+static struct error *open_accounting(struct split *split)
 {
 	const struct open_targets *targets = split->options.targets;
 	const struct opened_plan *opened = cpu_events(split);
-	struct ledger_options options = {
+	struct accounting_options options = {
 		.scope = split->options.plan->scope == SCOPE_CPUS ? FOLLOW_ALL : FOLLOW_TASKS,
 		.cpu_count = split->options.plan->machine->possible_cpus,
 		.counter_count = split->counter_count,
@@ -126,14 +127,14 @@ static struct error *open_ledger(struct split *split)
 		options.scope = FOLLOW_CGROUP;
 		options.cgroup_fd = targets->cgroups[0];
 	}
-	if ((err = ledger_open(&options, &split->ledger)))
+	if ((err = accounting_open(&options, &split->accounting)))
 		return err;
 	for (size_t i = 0; opened && i < opened->count; i++) {
 		const struct descriptor *descriptor = &opened->descriptors[i];
 
-		err = ledger_set_counter(split->ledger,
-					 split->value_of_event[descriptor->event] - 1,
-					 descriptor->cpu, descriptor->fd);
+		err = accounting_set_counter(split->accounting,
+					     split->value_of_event[descriptor->event] - 1,
+					     descriptor->cpu, descriptor->fd);
 		if (err)
 			return error_wrap(err, "%s", opened->plan->events[descriptor->event].name);
 	}
@@ -146,7 +147,7 @@ static void track(struct split *split, unsigned int account, int cpu, pid_t thre
 
 	struct tracked_row *row = vec_last(&split->rows);
 
-	row->live = ledger_row(split->ledger, account, MAX(cpu, 0));
+	row->live = accounting_row(split->accounting, account, MAX(cpu, 0));
 	row->collected.cpu = cpu;
 	row->collected.cell = layout_cell(split->options.layout, cpu, thread, 0);
 	row->collected.is_idle = account == ACCOUNT_IDLE;
@@ -171,7 +172,7 @@ static void track_rows(struct split *split)
 static GArray *probe(const struct split *split, const struct probe_request *request)
 {
 	return probe_interrupts(
-		split->ledger,
+		split->accounting,
 		&(struct probed_counters){ cpu_events(split), split->value_of_event }, request);
 }
 
@@ -188,7 +189,7 @@ static void calibrate_first(struct split *split)
 	int cpu = likely_cpu(split), other = cpu_list_next(online, cpu);
 	struct probe_request request = {
 		.cpu = cpu,
-		.source = LEDGER_SOURCES,
+		.source = ACCOUNTING_SOURCES,
 		.interrupts = PROVOKED,
 		.nanoseconds = PROVOKED_PROBE_NS,
 		.provoke = true,
@@ -249,10 +250,10 @@ struct error *split_create(const struct split_options *options, struct split **r
 	split->options = *options;
 	split->cpus = options->targets->cpus ? *options->targets->cpus : machine->online;
 	if ((err = check_targets(options)) || (err = take_over_events(split)) ||
-	    (err = open_ledger(split)))
+	    (err = open_accounting(split)))
 		return error_wrap(err, "cannot tell interrupts apart");
 	split->cpu_times =
-		g_new0(struct event_count, (size_t)machine->possible_cpus * LEDGER_VALUES);
+		g_new0(struct event_count, (size_t)machine->possible_cpus * ACCOUNTING_VALUES);
 	split->calibration = calibration_create();
 	track_rows(split);
 	calibrate_switches(split);
@@ -265,8 +266,8 @@ void split_destroy(struct split *split)
 {
 	if (!split)
 		return;
-	ledger_close(split->ledger);
-	meter_close(split->cpu_meter);
+	accounting_close(split->accounting);
+	counter_reader_close(split->cpu_reader);
 	if (split->cpu_plan)
 		plan_destroy(split->cpu_plan);
 	calibration_destroy(split->calibration);
@@ -278,11 +279,11 @@ void split_destroy(struct split *split)
 
 struct error *split_start(struct split *split, const struct open_targets *targets, bool from_exec)
 {
-	ledger_forget_tasks(split->ledger);
+	accounting_forget_tasks(split->accounting);
 	for (size_t i = 0; i < targets->thread_count; i++) {
-		struct ledger_seed seed = { ACCOUNT_TARGET + (threads_apart(split) ? i : 0),
-					    from_exec };
-		struct error *err = ledger_follow(split->ledger, targets->threads[i], seed);
+		struct accounting_seed seed = { ACCOUNT_TARGET + (threads_apart(split) ? i : 0),
+						from_exec };
+		struct error *err = accounting_follow(split->accounting, targets->threads[i], seed);
 
 		if (err)
 			return err;
@@ -295,7 +296,7 @@ static void collect_row(struct tracked_row *row, bool keep)
 	const volatile __u64 *live = (const __u64 *)row->live;
 	__u64 *latest = (__u64 *)&row->latest, *collected = (__u64 *)&row->collected.row;
 
-	for (size_t i = 0; i < sizeof(struct ledger_row) / sizeof(__u64); i++) {
+	for (size_t i = 0; i < sizeof(struct accounting_row) / sizeof(__u64); i++) {
 		__u64 now = live[i];
 
 		collected[i] += keep ? now - latest[i] : 0;
@@ -311,9 +312,9 @@ static struct error *collect_cpu_times(struct split *split, bool keep)
 		const struct descriptor *descriptor = &opened->descriptors[i];
 		struct event_count
 			counted = { 0 },
-			*sum = &split->cpu_times[(size_t)descriptor->cpu * LEDGER_VALUES +
+			*sum = &split->cpu_times[(size_t)descriptor->cpu * ACCOUNTING_VALUES +
 						 split->value_of_event[descriptor->event]];
-		struct error *err = meter_read_one(split->cpu_meter, i, &counted);
+		struct error *err = counter_reader_read_one(split->cpu_reader, i, &counted);
 
 		if (err)
 			return err;
@@ -326,17 +327,17 @@ static struct error *collect_cpu_times(struct split *split, bool keep)
 struct error *split_collect(struct split *split, bool keep)
 {
 	CPU_LIST_FOR_EACH(cpu, &split->cpus) {
-		struct error *err = ledger_settle(split->ledger, cpu);
+		struct error *err = accounting_settle(split->accounting, cpu);
 
 		if (err)
 			return err;
 	}
 	vec_for_each(row, &split->rows)
 		collect_row(row, keep);
-	if (ledger_tasks_missed(split->ledger))
+	if (accounting_tasks_missed(split->accounting))
 		return error_advise(error_new("the workload had over %d threads at once, and some "
 					      "were not counted",
-					      LEDGER_MAX_TASKS),
+					      ACCOUNTING_MAX_TASKS),
 				    "Put it in a cgroup and count that with -G.");
 	return collect_cpu_times(split, keep);
 }
@@ -344,7 +345,7 @@ struct error *split_collect(struct split *split, bool keep)
 void split_calibrate(struct split *split)
 {
 	const struct collected *busiest = NULL;
-	enum ledger_source source = SOURCE_NMI;
+	enum accounting_source source = SOURCE_NMI;
 	uint64_t most = 0;
 
 	vec_for_each(row, &split->rows) {
@@ -360,7 +361,7 @@ void split_calibrate(struct split *split)
 		return;
 
 	// Interrupts come in bursts, so the probe may have to wait for longer than the run took.
-	uint64_t patience = 2 * busiest->row.sums.values[LEDGER_CLOCK].raw;
+	uint64_t patience = 2 * busiest->row.sums.values[ACCOUNTING_CLOCK].raw;
 	struct probe_request request = {
 		.cpu = busiest->cpu < 0 ? likely_cpu(split) : busiest->cpu,
 		.source = source,
@@ -375,14 +376,14 @@ void split_calibrate(struct split *split)
 // Where the kernel does not tell BPF for how long a counter ran, the CPU's own share stands in.
 static void estimate_running_times(const struct split *split, struct collected *collected)
 {
-	struct ledger_sum *values = collected->row.sums.values;
+	struct accounting_sum *values = collected->row.sums.values;
 
 	for (unsigned int value = 1; value <= split->counter_count; value++) {
 		double enabled = 0, running = 0;
 
 		CPU_LIST_FOR_EACH(cpu, &split->cpus) {
 			const struct event_count *times =
-				&split->cpu_times[(size_t)cpu * LEDGER_VALUES + value];
+				&split->cpu_times[(size_t)cpu * ACCOUNTING_VALUES + value];
 
 			if (collected->cpu >= 0 && collected->cpu != cpu)
 				continue;
@@ -391,19 +392,19 @@ static void estimate_running_times(const struct split *split, struct collected *
 		}
 		// BPF's own time differs from the kernel's by the moments between two reads.
 		if (running == enabled && running > 0)
-			values[value].running = values[LEDGER_CLOCK].raw;
-		else if (running > 0 && !ledger_knows_running_times(split->ledger))
-			values[value].running =
-				(uint64_t)((double)values[LEDGER_CLOCK].raw * running / enabled);
+			values[value].running = values[ACCOUNTING_CLOCK].raw;
+		else if (running > 0 && !accounting_knows_running_times(split->accounting))
+			values[value].running = (uint64_t)((double)values[ACCOUNTING_CLOCK].raw *
+							   running / enabled);
 	}
 }
 
-void split_book(struct split *split, struct run *run)
+void split_charge(struct split *split, struct run *run)
 {
 	const struct plan *plan = split->options.plan;
-	const struct booking booking = {
+	const struct attribution attribution = {
 		.plan = plan,
-		.ledger = split->ledger,
+		.accounting = split->accounting,
 		.calibration = split->calibration,
 		.value_of_event = split->value_of_event,
 		.scale = split->options.scale,
@@ -411,10 +412,10 @@ void split_book(struct split *split, struct run *run)
 
 	vec_for_each(row, &split->rows) {
 		estimate_running_times(split, &row->collected);
-		book_row(&booking, &row->collected, run);
+		charge_row(&attribution, &row->collected, run);
 		memset(&row->collected.row, 0, sizeof(row->collected.row));
 	}
-	book_task_events(plan, run);
+	charge_task_events(plan, run);
 	memset(split->cpu_times, 0,
-	       sizeof(*split->cpu_times) * plan->machine->possible_cpus * LEDGER_VALUES);
+	       sizeof(*split->cpu_times) * plan->machine->possible_cpus * ACCOUNTING_VALUES);
 }

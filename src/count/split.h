@@ -1,4 +1,4 @@
-// Counts through the ledger, so that each count falls into the task's part and the interrupts'.
+// Counts through the accounting, so that each count falls into the task's part and the interrupts'.
 #pragma once
 
 #include "count/run.h"
@@ -30,7 +30,7 @@ struct error *split_collect(struct split *split, bool keep);
 // Probes the CPU that the collected interrupts hit. Call it while nothing is being counted.
 void split_calibrate(struct split *split);
 // Moves what was collected into a run that already holds the other events' counts.
-void split_book(struct split *split, struct run *run);
+void split_charge(struct split *split, struct run *run);
 
 // How `--explain` describes what becomes of an event.
 const char *split_reason(const struct plan *plan, const struct plan_event *event);

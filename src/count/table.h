@@ -70,8 +70,7 @@ struct count_table *count_table_create(const struct plan *plan, const struct lay
 				       struct run *const *runs, size_t run_count);
 void count_table_destroy(struct count_table *table);
 
-typedef struct count_table CountTable;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CountTable, count_table_destroy)
+DEFINE_CLEANUP(struct count_table, count_table_destroy)
 
 // The share of the time for which the counter was on the PMU, in percent.
 double row_running_percent(const struct count_row *row);

@@ -4,21 +4,21 @@
 #include "events/builtin.h"
 #include "events/cpu_model.h"
 #include "events/dynamic/arguments.h"
+#include "events/feature_probe.h"
 #include "events/metric/definitions.h"
 #include "events/near.h"
 #include "events/pfm.h"
-#include "events/probe.h"
 #include "events/sets.h"
 #include "events/terms.h"
 #include "host/tracefs.h"
 
-struct builder {
+struct catalog_builder {
 	struct catalog *catalog;
 	const struct machine *machine;
 	struct host *host;
 };
 
-static struct catalog_entry *add_entry(struct builder *builder, enum event_kind kind,
+static struct catalog_entry *add_entry(struct catalog_builder *builder, enum event_kind kind,
 				       const char *name)
 {
 	GArray *entries = builder->catalog->entries;
@@ -27,7 +27,7 @@ static struct catalog_entry *add_entry(struct builder *builder, enum event_kind 
 	return &g_array_index(entries, struct catalog_entry, entries->len - 1);
 }
 
-static void add_builtin(struct builder *builder, enum event_kind kind, const char *name)
+static void add_builtin(struct catalog_builder *builder, enum event_kind kind, const char *name)
 {
 	struct builtin_event event;
 	builtin_event_find(name, &event);
@@ -40,7 +40,7 @@ static void add_builtin(struct builder *builder, enum event_kind kind, const cha
 						       event.config);
 }
 
-static void add_builtins(struct builder *builder, enum event_kind kind)
+static void add_builtins(struct catalog_builder *builder, enum event_kind kind)
 {
 	uint32_t type = kind == KIND_HARDWARE ? PERF_TYPE_HARDWARE : PERF_TYPE_SOFTWARE;
 	for (const struct builtin_event *event = builtin_events(); event->name; event++) {
@@ -49,7 +49,7 @@ static void add_builtins(struct builder *builder, enum event_kind kind)
 	}
 }
 
-static void add_cache_events(struct builder *builder, enum event_kind kind)
+static void add_cache_events(struct catalog_builder *builder, enum event_kind kind)
 {
 	g_auto(GStrv) names = builtin_cache_event_names();
 	for (char **name = names; *name; name++)
@@ -57,7 +57,7 @@ static void add_cache_events(struct builder *builder, enum event_kind kind)
 }
 
 // A family's boxes are listed once, under the name that merges them.
-static void add_pmu_events(struct builder *builder, enum event_kind kind)
+static void add_pmu_events(struct catalog_builder *builder, enum event_kind kind)
 {
 	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	for (size_t i = 0; i < builder->machine->pmu_count; i++) {
@@ -83,7 +83,7 @@ static void add_pmu_events(struct builder *builder, enum event_kind kind)
 	}
 }
 
-static void add_sets(struct builder *builder, enum event_kind kind)
+static void add_sets(struct catalog_builder *builder, enum event_kind kind)
 {
 	for (const struct event_set *set = event_sets(); set->name; set++) {
 		g_autofree char *counters = event_set_counters(set, builder->machine);
@@ -107,16 +107,16 @@ static void add_vendor_event(const char *name, const char *description, void *bu
 	add_entry(builder, KIND_VENDOR, name)->description = g_strdup(description);
 }
 
-static void add_vendor_events(struct builder *builder, enum event_kind kind)
+static void add_vendor_events(struct catalog_builder *builder, enum event_kind kind)
 {
 	const char *prefix;
 	if (builder->machine->core_pmu_count && machine_pfm_prefix(builder->machine, &prefix))
 		pfm_visit_events(prefix, add_vendor_event, builder);
 }
 
-static void add_tracepoints(struct builder *builder, enum event_kind kind)
+static void add_tracepoints(struct catalog_builder *builder, enum event_kind kind)
 {
-	g_autoptr(Tracefs) tracefs = NULL;
+	AUTO(tracefs_closep) struct tracefs *tracefs = NULL;
 	builder->catalog->tracefs_failure = tracefs_open(builder->machine, &tracefs);
 	if (builder->catalog->tracefs_failure)
 		return;
@@ -125,7 +125,7 @@ static void add_tracepoints(struct builder *builder, enum event_kind kind)
 		add_entry(builder, kind, *name);
 }
 
-static void add_metrics(struct builder *builder, enum event_kind kind)
+static void add_metrics(struct catalog_builder *builder, enum event_kind kind)
 {
 	AUTO(metric_definitions_clear)
 	struct metric_definitions all = metric_definitions_of(builder->machine);
@@ -167,7 +167,7 @@ struct error *catalog_add_usdt(struct catalog *catalog, const char *binary)
 		if (g_hash_table_contains(seen, name))
 			continue;
 		struct catalog_entry *entry =
-			add_entry(&(struct builder){ catalog }, KIND_USDT, name);
+			add_entry(&(struct catalog_builder){ catalog }, KIND_USDT, name);
 		entry->description = describe_usdt_fields(site);
 		g_hash_table_add(seen, entry->name);
 	}
@@ -184,7 +184,7 @@ static void clear_entry(void *pointer)
 
 struct catalog *catalog_create(const struct machine *machine, struct host *host, unsigned int kinds)
 {
-	static void (*const adders[KIND_COUNT])(struct builder *, enum event_kind) = {
+	static void (*const adders[KIND_COUNT])(struct catalog_builder *, enum event_kind) = {
 		[KIND_HARDWARE] = add_builtins,
 		[KIND_SOFTWARE] = add_builtins,
 		[KIND_CACHE] = add_cache_events,
@@ -194,7 +194,7 @@ struct catalog *catalog_create(const struct machine *machine, struct host *host,
 		[KIND_TRACEPOINT] = add_tracepoints,
 		[KIND_METRIC] = add_metrics,
 	};
-	struct builder builder = { g_new0(struct catalog, 1), machine, host };
+	struct catalog_builder builder = { g_new0(struct catalog, 1), machine, host };
 	builder.catalog->entries = g_array_new(FALSE, FALSE, sizeof(struct catalog_entry));
 	g_array_set_clear_func(builder.catalog->entries, clear_entry);
 	for (enum event_kind kind = 0; kind < KIND_COUNT; kind++) {
@@ -215,7 +215,8 @@ void catalog_destroy(struct catalog *catalog)
 
 char *catalog_suggest(const struct machine *machine, const char *misspelt)
 {
-	g_autoptr(Catalog) catalog = catalog_create(machine, NULL, ALL_EVENT_KINDS);
+	AUTO(catalog_destroyp)
+	struct catalog *catalog = catalog_create(machine, NULL, ALL_EVENT_KINDS);
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 	for (guint i = 0; i < catalog->entries->len; i++) {
 		struct catalog_entry *entry =

@@ -38,8 +38,7 @@ struct catalog *catalog_create(const struct machine *machine, struct host *host,
 			       unsigned int kinds);
 void catalog_destroy(struct catalog *catalog);
 
-typedef struct catalog Catalog;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Catalog, catalog_destroy)
+DEFINE_CLEANUP(struct catalog, catalog_destroy)
 
 // The usable entries that any of the NULL-terminated words selects, or all without a word. A word
 // is a kind such as "hw", a wildcard, or a part of a name.

@@ -23,7 +23,7 @@ struct examiner {
 static void add_finding(struct examiner *examiner, const char *topic, struct error *error,
 			char *detail)
 {
-	struct finding finding = { .topic = topic, .works = !error, .detail = detail };
+	struct diagnosis finding = { .topic = topic, .works = !error, .detail = detail };
 	if (error) {
 		g_free(detail);
 		finding.detail = TAKE(error->message);
@@ -46,8 +46,8 @@ static struct error *try_plan(const struct examiner *examiner, struct plan_reque
 static struct error *try_events(const struct examiner *examiner, struct plan_request request,
 				const char *events)
 {
-	g_autoptr(Plan) plan = NULL;
-	g_autoptr(OpenedPlan) opened = NULL;
+	AUTO(plan_destroyp) struct plan *plan = NULL;
+	AUTO(opened_plan_closep) struct opened_plan *opened = NULL;
 	struct error *error = try_plan(examiner, request, events, &plan);
 	if (error || !examiner->host)
 		return error;
@@ -159,7 +159,7 @@ static void examine_ring_memory(struct examiner *examiner)
 
 static void examine_precision(struct examiner *examiner)
 {
-	g_autoptr(Plan) plan = NULL;
+	AUTO(plan_destroyp) struct plan *plan = NULL;
 	struct error *error = try_plan(examiner, (struct plan_request){ .scope = SCOPE_THREADS },
 				       "cycles:P", &plan);
 	unsigned int level = error ? 0 : plan->events[0].attr.precise_ip;
@@ -210,7 +210,7 @@ static void examine_sets(struct examiner *examiner)
 
 static void clear_finding(void *pointer)
 {
-	struct finding *finding = pointer;
+	struct diagnosis *finding = pointer;
 	g_free(finding->detail);
 	g_free(finding->remedy);
 }
@@ -218,7 +218,7 @@ static void clear_finding(void *pointer)
 GArray *diagnose(const struct machine *machine, struct host *host)
 {
 	struct examiner examiner = { machine, host,
-				     g_array_new(FALSE, FALSE, sizeof(struct finding)) };
+				     g_array_new(FALSE, FALSE, sizeof(struct diagnosis)) };
 	g_array_set_clear_func(examiner.findings, clear_finding);
 	examine_build(&examiner);
 	if (host && !examine_rights(&examiner))

@@ -5,12 +5,12 @@
 #include "host/host.h"
 #include "host/machine.h"
 
-struct finding {
+struct diagnosis {
 	const char *topic;
 	bool works;
 	char *detail;
 	char *remedy; // Or NULL.
 };
 
-// An array of struct finding that frees its contents. `host` is NULL for another machine.
+// An array of struct diagnosis that frees its contents. `host` is NULL for another machine.
 GArray *diagnose(const struct machine *machine, struct host *host);

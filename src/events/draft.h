@@ -36,8 +36,7 @@ struct draft {
 struct draft *draft_new(const struct machine *machine, const struct pmu *pmu, const char *name);
 void draft_free(struct draft *draft);
 
-typedef struct draft Draft;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Draft, draft_free)
+DEFINE_CLEANUP(struct draft, draft_free)
 
 // Free what the structures point to.
 void plan_event_clear(struct plan_event *event);

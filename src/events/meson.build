@@ -23,7 +23,7 @@ sources += files(
   pfm.found() ? 'pfm.c' : 'pfm_absent.c',
   'plan.c',
   'precision.c',
-  'probe.c',
+  'feature_probe.c',
   'refusal.c',
   'request.c',
   'resolve.c',

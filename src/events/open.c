@@ -5,7 +5,7 @@
 
 #include "base/cursor.h"
 #include "base/vec.h"
-#include "events/probe.h"
+#include "events/feature_probe.h"
 #include "events/refusal.h"
 
 // The parts of an event are read one after the other, so their times do not quite add up.

@@ -44,8 +44,7 @@ struct error *plan_open(struct plan *plan, struct host *host, const struct open_
 			struct opened_plan **ret);
 void opened_plan_close(struct opened_plan *opened);
 
-typedef struct opened_plan OpenedPlan;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(OpenedPlan, opened_plan_close)
+DEFINE_CLEANUP(struct opened_plan, opened_plan_close)
 
 // Call once the rings are mapped and before releasing a workload. Enables what does not wait for
 // an exec; under `start_disabled` the caller leaves out the measuring events with `tracking_only`.

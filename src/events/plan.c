@@ -101,7 +101,7 @@ struct error *plan_create(const struct plan_request *request, const struct machi
 			  struct host *host, struct plan **ret)
 {
 	g_autoptr(GPtrArray) drafts = drafts_new();
-	g_autoptr(Plan) plan = g_new(struct plan, 1);
+	AUTO(plan_destroyp) struct plan *plan = g_new(struct plan, 1);
 	*plan = (struct plan){
 		.machine = machine,
 		.purpose = request->purpose,

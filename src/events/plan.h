@@ -104,8 +104,7 @@ struct error *plan_create(const struct plan_request *request, const struct machi
 			  struct host *host, struct plan **ret);
 void plan_destroy(struct plan *plan);
 
-typedef struct plan Plan;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_destroy)
+DEFINE_CLEANUP(struct plan, plan_destroy)
 
 // Counted by the CPU's own counters, even where sysfs shows none.
 bool plan_event_is_core(const struct plan_event *event);

@@ -4,7 +4,7 @@
 
 #include "events/cpu_model.h"
 #include "events/draft.h"
-#include "events/probe.h"
+#include "events/feature_probe.h"
 
 // What every sample holds.
 #define SAMPLE_IDENTITY (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)

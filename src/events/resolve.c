@@ -148,7 +148,7 @@ static struct error *read_pmu(struct resolution *resolution)
 	for (guint i = 0; i < pmus->len; i++) {
 		const struct pmu *pmu = pmus->pdata[i];
 		g_autofree char *name = g_strconcat(pmu->name, strchr(event->text, '/'), NULL);
-		g_autoptr(Draft) draft = draft_new(resolution->machine, pmu, name);
+		AUTO(draft_freep) struct draft *draft = draft_new(resolution->machine, pmu, name);
 		struct error *error = terms_apply(resolution->machine, event->terms, draft);
 		if (error) {
 			error_free(failure);

@@ -72,7 +72,7 @@ static struct error *nothing_found(const struct machine *machine, struct catalog
 static struct error *list_usdt(const struct machine *machine, const char *written,
 			       struct catalog **ret)
 {
-	g_autoptr(Catalog) catalog = catalog_create(machine, NULL, 0);
+	AUTO(catalog_destroyp) struct catalog *catalog = catalog_create(machine, NULL, 0);
 	g_autofree char *binary = g_strndup(written, strcspn(written, ":"));
 	struct error *error = catalog_add_usdt(catalog, binary);
 	if (!error)
@@ -96,7 +96,7 @@ struct error *catalog_search(const struct machine *machine, struct host *host, c
 	for (char *const *word = words; *word; word++) {
 		kinds |= kind_named(*word) ? kind_named(*word) : ALL_EVENT_KINDS;
 	}
-	g_autoptr(Catalog) catalog = catalog_create(machine, host, kinds);
+	AUTO(catalog_destroyp) struct catalog *catalog = catalog_create(machine, host, kinds);
 	// The wanted entries move to the front, and the rest are then cut off.
 	struct catalog_entry *entries = (struct catalog_entry *)catalog->entries->data;
 	guint kept = 0;

@@ -23,7 +23,7 @@ static const struct event_set sets[] = {
 	{ 0 },
 };
 
-struct member {
+struct set_member {
 	const char *counter;
 	const char *terms; // A named event of sysfs, or an encoding.
 	bool whole_machine;
@@ -34,7 +34,7 @@ struct member {
 static const struct recipe {
 	int set;
 	const char *family;
-	struct member members[MAX_MEMBERS];
+	struct set_member members[MAX_MEMBERS];
 } recipes[] = {
 #define READS(terms)                        \
 	{                                   \
@@ -81,7 +81,7 @@ const struct event_set *event_set_find(const char *name)
 	return NULL;
 }
 
-static bool pmu_has_member(const struct pmu *pmu, const struct member *member)
+static bool pmu_has_member(const struct pmu *pmu, const struct set_member *member)
 {
 	g_autofree char *definition = pmu_read(pmu, "events", member->terms);
 	return definition || strchr(member->terms, '=');
@@ -111,12 +111,12 @@ struct expansion {
 	GPtrArray *drafts;
 };
 
-static struct error *add_event(struct expansion *expansion, const struct member *member,
+static struct error *add_event(struct expansion *expansion, const struct set_member *member,
 			       const struct pmu *pmu, int socket)
 {
 	const struct machine *machine = expansion->machine;
 	g_autofree char *name = g_strdup_printf("%s/%s/", pmu->name, member->terms);
-	g_autoptr(Draft) draft = draft_new(machine, pmu, name);
+	AUTO(draft_freep) struct draft *draft = draft_new(machine, pmu, name);
 	g_autoptr(GPtrArray) terms = NULL;
 	struct error *error = event_terms_parse(member->terms, &terms);
 	if (error || (error = terms_apply(machine, terms, draft)))
@@ -140,7 +140,7 @@ static struct error *add_event(struct expansion *expansion, const struct member 
 	return NULL;
 }
 
-static struct error *add_member(struct expansion *expansion, const struct member *member,
+static struct error *add_member(struct expansion *expansion, const struct set_member *member,
 				const GPtrArray *boxes)
 {
 	CPU_LIST_FOR_EACH(socket, &expansion->sockets) {
@@ -169,7 +169,7 @@ static struct error *follow_recipe(const struct recipe *recipe, const struct mac
 				     MIN(machine_cpu_place(machine, cpu).socket, CPU_LIST_MAX - 1));
 	}
 	struct error *error = NULL;
-	for (const struct member *member = recipe->members; member->counter && !error; member++)
+	for (const struct set_member *member = recipe->members; member->counter && !error; member++)
 		error = add_member(&expansion, member, boxes);
 	return error;
 }

@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include <glib.h>
+#include "base/macros.h"
 
 // Operations return a negative errno on failure and may be called from several threads at once.
 // Descriptors are real and pollable, but only these operations may read, map or close them.
@@ -35,5 +35,4 @@ static inline void host_destroy(struct host *host)
 		host->destroy(host);
 }
 
-typedef struct host Host;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Host, host_destroy)
+DEFINE_CLEANUP(struct host, host_destroy)

@@ -166,7 +166,7 @@ static void read_rights(struct machine *machine)
 
 struct error *machine_describe_at(const char *sysfs, struct machine **ret)
 {
-	g_autoptr(Machine) machine = g_new0(struct machine, 1);
+	AUTO(machine_destroyp) struct machine *machine = g_new0(struct machine, 1);
 	machine->sysfs = g_canonicalize_filename(sysfs ? sysfs : "/sys", NULL);
 	machine->is_foreign = !g_str_equal(machine->sysfs, "/sys");
 	read_pmus(machine);

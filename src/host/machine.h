@@ -54,8 +54,7 @@ struct error *machine_describe(struct machine **ret);
 struct error *machine_describe_at(const char *sysfs, struct machine **ret);
 void machine_destroy(struct machine *machine);
 
-typedef struct machine Machine;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Machine, machine_destroy)
+DEFINE_CLEANUP(struct machine, machine_destroy)
 
 // Reads a -C argument and checks that each CPU is online.
 struct error *machine_parse_cpus(const struct machine *machine, const char *text,

@@ -12,8 +12,7 @@ struct tracefs;
 struct error *tracefs_open(const struct machine *machine, struct tracefs **ret);
 void tracefs_close(struct tracefs *tracefs);
 
-typedef struct tracefs Tracefs;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tracefs, tracefs_close)
+DEFINE_CLEANUP(struct tracefs, tracefs_close)
 
 // The folder that holds events/ and printk_formats; valid until the handle is closed.
 const char *tracefs_root(const struct tracefs *tracefs);

@@ -11,16 +11,16 @@ enum frame_state {
 	FRAME_BROKEN,
 };
 
-struct frame {
+struct record_frame {
 	enum frame_state state;
 	struct perf_event_header header;
 	uint64_t payload_size;
 };
 
 // `bytes` need not be aligned.
-static inline struct frame frame_at(const uint8_t *bytes, size_t left)
+static inline struct record_frame frame_at(const uint8_t *bytes, size_t left)
 {
-	struct frame frame = { .state = FRAME_CUT };
+	struct record_frame frame = { .state = FRAME_CUT };
 	struct perf_event_header *header = &frame.header;
 
 	if (left < sizeof(*header))
@@ -46,7 +46,7 @@ static inline struct frame frame_at(const uint8_t *bytes, size_t left)
 	return frame;
 }
 
-static inline bool frame_is_compressed(const struct frame *frame)
+static inline bool frame_is_compressed(const struct record_frame *frame)
 {
 	return frame->header.type == RECORD_COMPRESSED || frame->header.type == RECORD_COMPRESSED2;
 }

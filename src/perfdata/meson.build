@@ -14,7 +14,7 @@ sources += files(
   'records.c',
   'sample.c',
   'spool.c',
-  'survey.c',
+  'record_index.c',
   'topology.c',
   'trace_format.c',
 'tracing_data.c',

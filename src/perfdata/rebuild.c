@@ -25,7 +25,7 @@ struct rebuild {
 static bool records_resume_at(const uint8_t *bytes, size_t left)
 {
 	for (int seen = 0; seen < RECORDS_TO_RESUME; seen++) {
-		struct frame frame = frame_at(bytes, left);
+		struct record_frame frame = frame_at(bytes, left);
 
 		if (seen && left < sizeof(frame.header))
 			return true;
@@ -55,7 +55,8 @@ static void write_padded(FILE *out, const void *bytes, size_t size)
 	fwrite_unlocked(zeros, 1, -size % 8, out);
 }
 
-static void write_aligned(struct rebuild *rebuild, const uint8_t *bytes, const struct frame *frame)
+static void write_aligned(struct rebuild *rebuild, const uint8_t *bytes,
+			  const struct record_frame *frame)
 {
 	struct perf_event_header header = frame->header;
 	size_t done = sizeof(header);
@@ -89,7 +90,7 @@ static void drain_unpacked(struct rebuild *rebuild)
 	size_t size = rebuild->unpacked.pos, at = 0, written = 0;
 
 	for (;;) {
-		struct frame frame = frame_at(bytes + at, size - at);
+		struct record_frame frame = frame_at(bytes + at, size - at);
 		bool plain = !frame.payload_size && !frame_is_compressed(&frame);
 
 		if (frame.state == FRAME_WHOLE && plain && frame.header.size % 8 == 0) {
@@ -171,7 +172,7 @@ static void rebuild_part(struct rebuild *rebuild, const uint8_t *bytes, size_t l
 	AUTO(progress_end) struct progress progress = progress_start("Unpacking", left);
 
 	while (left && !rebuild->past_limit && !ferror_unlocked(rebuild->out)) {
-		struct frame frame = frame_at(bytes, left);
+		struct record_frame frame = frame_at(bytes, left);
 		size_t step = frame.state == FRAME_WHOLE ? frame.header.size + frame.payload_size :
 							   distance_to_records(bytes, left);
 		bool cut = frame.state == FRAME_CUT && step == left;
@@ -216,7 +217,7 @@ struct error *rebuild_image(GPtrArray *parts, struct rebuild_report *report, GBy
 
 bool rebuild_finds_only_a_cut(const uint8_t *bytes, size_t size)
 {
-	struct frame frame = frame_at(bytes, size);
+	struct record_frame frame = frame_at(bytes, size);
 	return frame.state == FRAME_CUT && !frame_is_compressed(&frame) &&
 	       distance_to_records(bytes, size) == size;
 }

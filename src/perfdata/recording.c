@@ -8,7 +8,7 @@
 #include "perfdata/growth.h"
 #include "perfdata/input.h"
 #include "perfdata/rebuild.h"
-#include "perfdata/survey.h"
+#include "perfdata/record_index.h"
 
 // The first finding is the cause, and later ones mostly its consequences.
 PRINTF_LIKE(2, 3) static void note_damage(struct recording *recording, const char *format, ...)
@@ -95,7 +95,7 @@ static struct error *load_image(struct recording *recording, GPtrArray *parts)
 	g_autoptr(GBytes) image = NULL;
 	struct rebuild_report report = { 0 };
 
-	if (parts->len == 1 && survey_image(recording, parts->pdata[0]))
+	if (parts->len == 1 && record_index_build(recording, parts->pdata[0]))
 		return NULL;
 	// A large file that merely lost its end need not be copied.
 	if (parts->len == 1 &&
@@ -106,8 +106,8 @@ static struct error *load_image(struct recording *recording, GPtrArray *parts)
 		struct error *err = rebuild_image(parts, &report, &image);
 		if (err)
 			return err;
-		survey_image(recording, image);
-		if (survey_is_past_limit(recording))
+		record_index_build(recording, image);
+		if (record_index_is_past_limit(recording))
 			return growth_error(LIMIT_OF_SIDE_RECORDS);
 	}
 	recording->storage.compressed = report.compressed;
@@ -131,7 +131,7 @@ static struct error *join_deferred_chains(struct recording *recording)
 
 	struct error *err = deferred ? deferred_chains_join(recording, &image) : NULL;
 	if (image)
-		survey_image(recording, image);
+		record_index_build(recording, image);
 	recording->chains_joined = image;
 	return err;
 }
@@ -168,7 +168,7 @@ static struct error *read_recording(struct recording *recording, GPtrArray *file
 		return err;
 	recording->index = event_index_create(recording->events, recording->event_count);
 	description_name_events(recording);
-	recording->architecture = survey_architecture(recording);
+	recording->architecture = find_architecture(recording);
 	read_notes(recording);
 	return join_deferred_chains(recording);
 }
@@ -228,7 +228,7 @@ struct recording *recording_create_live(const struct recorded_event *events, siz
 	}
 	features_merge(&recording->features, features);
 	recording->index = event_index_create(events, event_count);
-	recording->architecture = survey_architecture(recording);
+	recording->architecture = find_architecture(recording);
 	notes_init(&recording->notes, event_count);
 	return recording;
 }

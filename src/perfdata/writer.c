@@ -69,7 +69,7 @@ static size_t size_of_whole_records(const uint8_t *bytes, size_t size)
 {
 	size_t whole = 0;
 
-	for (struct frame frame;
+	for (struct record_frame frame;
 	     (frame = frame_at(bytes + whole, size - whole)).state == FRAME_WHOLE;)
 		whole += frame.header.size + frame.payload_size;
 	return whole;

@@ -63,13 +63,13 @@ struct decoder *builder_decoder(struct profile *profile, unsigned int worker)
 	if (!*decoder) {
 		*decoder = g_new0(struct decoder, 1);
 		(*decoder)->profile = profile;
-		(*decoder)->locator.sites_lock = &profile->builder->sites_lock;
-		locator_forget(&(*decoder)->locator);
+		(*decoder)->addresses.sites_lock = &profile->builder->sites_lock;
+		address_cache_forget(&(*decoder)->addresses);
 		(*decoder)->unwinder = unwinder_create(&profile->recording->architecture);
 		if (profile->options.fix_ip)
 			(*decoder)->repairer = repairer_create(&profile->recording->architecture);
 	}
-	(*decoder)->locator.stacks = profile->stacks;
+	(*decoder)->addresses.stacks = profile->stacks;
 	return *decoder;
 }
 
@@ -179,7 +179,7 @@ static void decoder_destroy(struct decoder *decoder)
 	vec_free(&decoder->folded);
 	repairer_destroy(decoder->repairer);
 	unwinder_destroy(decoder->unwinder);
-	g_free(decoder->locator.slots);
+	g_free(decoder->addresses.slots);
 	g_free(decoder);
 }
 

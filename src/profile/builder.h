@@ -6,14 +6,14 @@
 #pragma once
 
 #include "perfdata/trace_format.h"
-#include "profile/locator.h"
+#include "profile/address_cache.h"
 #include "profile/profile.h"
 #include "sample/fold.h"
 #include "sample/trace_context.h"
 #include "tasks/tasks.h"
 
 // A decoded sample, or one counter, branch or block of one, that waits to be merged.
-struct pending {
+struct pending_sample {
 	struct profile_origin origin;
 	struct profile_sample sample; // With a read id, `period` is the counter's running total.
 	uint64_t read_id;
@@ -33,7 +33,7 @@ struct pending {
 };
 
 struct batch {
-	VEC(struct pending) pending;
+	VEC(struct pending_sample) pending;
 	VEC(uint32_t) sites;
 	uint64_t unreadable;
 };
@@ -48,7 +48,7 @@ struct decoder {
 	struct repairer *repairer;
 	struct skid_scratch skid;
 	address_list folded;
-	struct locator locator;
+	struct address_cache addresses;
 };
 
 struct last_read {
@@ -136,13 +136,14 @@ void join_parts(struct profile *profile);
 
 // decode.c
 void decode_sample(struct decoder *decoder, const struct perf_event_header *record);
-struct whereabouts whereabouts_in(const struct profile *profile, const struct task_state *task,
-				  bool in_kernel, uint64_t time);
+struct address_context address_context_in(const struct profile *profile,
+					  const struct task_state *task, bool in_kernel,
+					  uint64_t time);
 
 // labels.c
 void labels_prepare(struct profile *profile);
 void labels_note_cgroup(struct profile *profile, const struct perf_event_header *record);
-uint32_t labels_of_sample(struct profile *profile, const struct pending *pending);
+uint32_t labels_of_sample(struct profile *profile, const struct pending_sample *pending);
 // Of those that no record has named since the last call.
 void labels_forget_cgroups(struct profile *profile);
 // Takes them over from the tables before a decay.
@@ -159,10 +160,10 @@ void quality_settle(struct profile *profile);
 void quality_join_parts(struct profile *profile);
 
 // idle_threads.c
-void idle_threads_count(struct profile *profile, const struct pending *pending);
+void idle_threads_count(struct profile *profile, const struct pending_sample *pending);
 void idle_threads_settle(struct profile *profile);
 
-// naming.c
+// symbolize.c
 struct code_name;
 void look_up_site(const struct profile *profile, const struct site_key *key,
 		  struct code_name *name);
@@ -182,5 +183,5 @@ void classify_new_entries(struct profile *profile);
 // weighing.c
 struct error *weighing_prepare(struct profile *profile);
 bool weighing_selects(const struct builder *builder, uint64_t time);
-void weighing_count(struct profile *profile, const struct pending *pending);
+void weighing_count(struct profile *profile, const struct pending_sample *pending);
 void weighing_finish(struct profile *profile);

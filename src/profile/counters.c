@@ -4,7 +4,7 @@
 #include "base/text.h"
 
 // One counter on one CPU.
-struct source {
+struct counter_source {
 	struct source_key {
 		int32_t cpu;
 		uint32_t counter;
@@ -16,7 +16,7 @@ struct source {
 
 struct gathering {
 	struct counter_series *series;
-	SET(struct source) sources;
+	SET(struct counter_source) sources;
 	bool opens_with_baseline;
 };
 
@@ -45,7 +45,7 @@ static void gather(struct gathering *gathering, const struct note_counter *count
 	struct counter_series *series = gathering->series;
 	struct source_key key = { read->cpu, read->counter };
 	uint32_t id = set_intern(&gathering->sources, &key);
-	struct source *source = &gathering->sources.items[id];
+	struct counter_source *source = &gathering->sources.items[id];
 	double value = (double)read->value * counter->scale;
 	double rate = 0;
 

@@ -17,17 +17,18 @@ struct decoding {
 	const struct perf_event_attr *attr;
 	struct perf_sample sample;
 	struct chain chain;
-	struct whereabouts user, kernel;
-	struct pending pending;
+	struct address_context user, kernel;
+	struct pending_sample pending;
 };
 
 static const struct space nowhere;
 
-struct whereabouts whereabouts_in(const struct profile *profile, const struct task_state *task,
-				  bool in_kernel, uint64_t time)
+struct address_context address_context_in(const struct profile *profile,
+					  const struct task_state *task, bool in_kernel,
+					  uint64_t time)
 {
-	return (struct whereabouts){ in_kernel ? task->kernel : task->space, in_kernel, time,
-				     profile->builder->binaries };
+	return (struct address_context){ in_kernel ? task->kernel : task->space, in_kernel, time,
+					 profile->builder->binaries };
 }
 
 static void find_task(struct decoding *d, uint64_t moment)
@@ -42,8 +43,8 @@ static void find_task(struct decoding *d, uint64_t moment)
 		decoder->task = tasks_find(decoder->profile->builder->tasks, d->sample.pid,
 					   d->sample.tid, moment);
 	}
-	d->user = whereabouts_in(decoder->profile, &decoder->task, false, d->sample.time);
-	d->kernel = whereabouts_in(decoder->profile, &decoder->task, true, d->sample.time);
+	d->user = address_context_in(decoder->profile, &decoder->task, false, d->sample.time);
+	d->kernel = address_context_in(decoder->profile, &decoder->task, true, d->sample.time);
 	// A guest's addresses mean nothing in the host's mappings.
 	if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER ||
 	    mode == PERF_RECORD_MISC_HYPERVISOR)
@@ -52,7 +53,7 @@ static void find_task(struct decoding *d, uint64_t moment)
 
 static uint32_t locate_anywhere(struct decoding *d, uint64_t address, enum site_kind kind)
 {
-	return locate(&d->decoder->locator,
+	return locate(&d->decoder->addresses,
 		      is_kernel_address(d->architecture, address) ? &d->kernel : &d->user, address,
 		      kind);
 }
@@ -62,17 +63,17 @@ static void push_site(struct decoding *d, uint32_t site)
 	vec_push(&d->decoder->batch.sites, site);
 }
 
-static void push_run(struct decoding *d, const struct whereabouts *where, const uint64_t *addresses,
-		     size_t count, enum site_kind first_kind)
+static void push_run(struct decoding *d, const struct address_context *where,
+		     const uint64_t *addresses, size_t count, enum site_kind first_kind)
 {
 	struct batch *batch = &d->decoder->batch;
 
 	if (count && first_kind != SITE_RETURN) {
-		push_site(d, locate(&d->decoder->locator, where, *addresses++, first_kind));
+		push_site(d, locate(&d->decoder->addresses, where, *addresses++, first_kind));
 		count--;
 	}
 	vec_reserve(&batch->sites, count);
-	locate_returns(&d->decoder->locator, where, addresses, count,
+	locate_returns(&d->decoder->addresses, where, addresses, count,
 		       batch->sites.items + batch->sites.count);
 	batch->sites.count += count;
 }
@@ -121,12 +122,12 @@ static void push_branch_ends(struct decoding *d)
 
 static void push_leaf(struct decoding *d)
 {
-	struct locator *locator = &d->decoder->locator;
+	struct address_cache *cache = &d->decoder->addresses;
 
 	if (d->sample.marks & MARK_SKID_UNPLACED)
-		push_site(d, locator_intern(locator, &(struct site_key){ .kind = SITE_SKID }));
+		push_site(d, address_cache_intern(cache, &(struct site_key){ .kind = SITE_SKID }));
 	else
-		push_site(d, locate(locator, d->chain.leaf_in_kernel ? &d->kernel : &d->user,
+		push_site(d, locate(cache, d->chain.leaf_in_kernel ? &d->kernel : &d->user,
 				    d->chain.leaf, SITE_EXACT));
 }
 
@@ -174,7 +175,7 @@ static void push_stack(struct decoding *d)
 static void close_stack(struct decoding *d)
 {
 	struct batch *batch = &d->decoder->batch;
-	struct pending *pending = &d->pending;
+	struct pending_sample *pending = &d->pending;
 
 	pending->first_site += pending->site_count;
 	pending->site_count = (uint32_t)(batch->sites.count - pending->first_site);
@@ -277,11 +278,11 @@ static void locate_waker(struct decoding *d, uint64_t moment)
 	uint64_t woken = moment - MIN(moment, wait->ended_ago_ns);
 	struct task_state waker = tasks_find(d->decoder->profile->builder->tasks, wait->waker_pid,
 					     wait->waker_tid, woken);
-	struct whereabouts where =
-		whereabouts_in(d->decoder->profile, &waker, false, d->sample.time);
+	struct address_context where =
+		address_context_in(d->decoder->profile, &waker, false, d->sample.time);
 
 	d->pending.origin.detail.site =
-		locate(&d->decoder->locator, &where, wait->waker_address, SITE_EXACT);
+		locate(&d->decoder->addresses, &where, wait->waker_address, SITE_EXACT);
 }
 
 // A wait lasts a while, so it keeps the part that lies within the times.
@@ -312,7 +313,7 @@ static bool is_selected(struct decoding *d)
 static void apply_rules(struct decoding *d)
 {
 	struct perf_sample *sample = &d->sample;
-	struct pending *pending = &d->pending;
+	struct pending_sample *pending = &d->pending;
 
 	pending->flagged_exact = sample->misc & PERF_RECORD_MISC_EXACT_IP;
 	if (skid_concerns(d->attr)) {
@@ -359,7 +360,7 @@ void decode_sample(struct decoder *decoder, const struct perf_event_header *reco
 	uint64_t moment = builder_moment(profile, record, d.sample.time);
 
 	find_task(&d, moment);
-	d.pending = (struct pending){
+	d.pending = (struct pending_sample){
 		.origin = { decoder->task.comm, NULL, d.sample.pid, d.sample.tid, d.sample.cpu,
 			    .part = (uint16_t)(event - profile->recording->events),
 			    .detail.site = NO_SITE },

@@ -15,7 +15,7 @@ static bool is_idle(const struct thread_time *thread)
 	       (double)thread->waits <= 2 + MOST_WAITS_A_SECOND * blocked / NSEC_PER_SEC;
 }
 
-void idle_threads_count(struct profile *profile, const struct pending *pending)
+void idle_threads_count(struct profile *profile, const struct pending_sample *pending)
 {
 	const struct profile_origin *origin = &pending->origin;
 	uint32_t id = set_intern(&profile->builder->thread_times, &(int64_t){ origin->tid });

@@ -133,7 +133,7 @@ static struct field_value value_of(const struct profile *profile, const struct t
 	return (struct field_value){ keep_clean(strings, text ?: "N/A", UINT16_MAX) };
 }
 
-uint32_t labels_of_sample(struct profile *profile, const struct pending *pending)
+uint32_t labels_of_sample(struct profile *profile, const struct pending_sample *pending)
 {
 	const struct profile_options *options = &profile->options;
 	const struct recording *recording = profile->recording;

@@ -1,6 +1,6 @@
 // A profile that is fed as the recorder runs.
 #include "base/text.h"
-#include "binary/hold.h"
+#include "binary/pin.h"
 #include "profile/builder.h"
 #include "unwind/unwind.h"
 
@@ -121,7 +121,7 @@ void profile_decay(struct profile *profile, double keep)
 	double carried = 0;
 
 	forget_reads(profile->builder->live->notes.reads, keep);
-	locator_forget(&decoder->locator);
+	address_cache_forget(&decoder->addresses);
 	vec_for_each(entry, &old.entries) {
 		// Most entries hold one sample. Carrying the fractions over thins them out evenly,
 		// where rounding each would keep all of them or none.

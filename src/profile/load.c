@@ -153,7 +153,7 @@ struct task_state profile_task_of(const struct profile *profile,
 uint32_t profile_frame_at(const struct profile *profile, const struct task_state *task,
 			  uint64_t time, uint64_t address)
 {
-	struct whereabouts where = whereabouts_in(
+	struct address_context where = address_context_in(
 		profile, task, is_kernel_address(&profile->recording->architecture, address), time);
 	struct site_key key = site_key_at(&where, address, SITE_EXACT);
 	uint32_t site = set_find(&profile->stacks->sites, &key);

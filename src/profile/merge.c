@@ -6,7 +6,7 @@
 #define LOOKAHEAD ((size_t)4)
 
 // False if the counter did not move, in which case it has no sample.
-static bool total_to_increase(struct profile *profile, struct pending *pending)
+static bool total_to_increase(struct profile *profile, struct pending_sample *pending)
 {
 	struct builder *builder = profile->builder;
 	bool per_thread = profile->events[pending->origin.part].attr->inherit;
@@ -21,7 +21,7 @@ static bool total_to_increase(struct profile *profile, struct pending *pending)
 	return pending->sample.period;
 }
 
-static void count_sample(struct profile *profile, const struct pending *pending)
+static void count_sample(struct profile *profile, const struct pending_sample *pending)
 {
 	struct event_quality *quality = &profile->builder->counted[pending->origin.part];
 	unsigned int marks = pending->origin.marks;
@@ -86,7 +86,7 @@ uint32_t intern_entry(struct profile *profile, struct entry_key key)
 // A known stack lies three cache misses away: its slot, its head, and its sites and entry.
 // gcc drops a call to a function that only prefetches, unless it is inlined first.
 ALWAYS_INLINE static inline void fetch_ahead(const struct profile *profile,
-					     const struct pending *pending)
+					     const struct pending_sample *pending)
 {
 	const struct stacks *stacks = profile->stacks;
 	uint32_t far = index_guess(&stacks->index, pending[2 * LOOKAHEAD].stack_hash);
@@ -104,7 +104,7 @@ ALWAYS_INLINE static inline void fetch_ahead(const struct profile *profile,
 	}
 }
 
-static bool count_and_keep(struct profile *profile, struct pending *pending)
+static bool count_and_keep(struct profile *profile, struct pending_sample *pending)
 {
 	if (pending->is_read && !total_to_increase(profile, pending))
 		return false;
@@ -141,7 +141,7 @@ void merge_batch(struct profile *profile, struct batch *batch)
 	struct entry_key key = { 0 };
 
 	for (size_t i = 0; i < batch->pending.count; i++) {
-		struct pending *pending = &batch->pending.items[i];
+		struct pending_sample *pending = &batch->pending.items[i];
 
 		if (i + 3 * LOOKAHEAD < batch->pending.count)
 			fetch_ahead(profile, pending);

@@ -20,14 +20,14 @@ void stacks_destroy(struct stacks *stacks)
 	g_free(stacks);
 }
 
-struct wanted {
+struct wanted_stack {
 	const struct stacks *stacks;
 	struct stack stack;
 };
 
 static inline bool matches(const void *key, uint32_t id)
 {
-	const struct wanted *wanted = key;
+	const struct wanted_stack *wanted = key;
 	struct stack known = stacks_at(wanted->stacks, id);
 
 	return known.count == wanted->stack.count &&
@@ -36,8 +36,8 @@ static inline bool matches(const void *key, uint32_t id)
 
 uint32_t stacks_intern(struct stacks *stacks, struct stack stack, uint32_t hash)
 {
-	uint32_t id =
-		index_intern(&stacks->index, hash, matches, &(struct wanted){ stacks, stack });
+	uint32_t id = index_intern(&stacks->index, hash, matches,
+				   &(struct wanted_stack){ stacks, stack });
 
 	if (id == stacks->heads.count) {
 		vec_push(&stacks->heads,

@@ -52,7 +52,7 @@ static struct interval_load *load_at(struct profile *profile, uint32_t event, ui
 }
 
 // Samples of other tasks count too: a filter must not hand their part to those that it keeps.
-void weighing_count(struct profile *profile, const struct pending *pending)
+void weighing_count(struct profile *profile, const struct pending_sample *pending)
 {
 	if (!spans_hold(&profile->options.selection.cpus, (uint64_t)pending->origin.cpu))
 		return;

@@ -14,13 +14,13 @@ struct tuples {
 	uint32_t last; // Neighbours usually agree.
 };
 
-struct pair {
+struct group_key {
 	uint32_t who, what;
 };
 
 // Numbers pairs in the order of their arrival.
 struct pairing {
-	SET(struct pair) pairs;
+	SET(struct group_key) pairs;
 	// By the frame's low bits: the pair that it had last, which is nearly always the next too.
 	struct last_pair {
 		uint32_t frame, who_plus_one, id;

@@ -1,11 +1,11 @@
 #include "query/stack_pattern.h"
 
-struct level {
+struct pattern_level {
 	const char *name; // NULL if the level is inlined.
 	size_t end;	  // In the text.
 };
 
-typedef VEC(struct level) level_list;
+typedef VEC(struct pattern_level) level_list;
 
 static void append_name(GString *text, const char *name)
 {
@@ -42,7 +42,7 @@ static void append_frames(GString *text, const struct view *view, const struct f
 		g_string_append_c(text, ';');
 		append_name(text, function->name);
 		g_string_append(text, function->inlined ? " (inlined)" : "");
-		vec_push(levels, (struct level){ folds_by, text->len });
+		vec_push(levels, (struct pattern_level){ folds_by, text->len });
 	}
 }
 

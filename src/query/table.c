@@ -3,14 +3,14 @@
 // What a table with few entries sets aside for each of them.
 #define FRAMES_PER_ENTRY 64
 
-struct wanted {
+struct wanted_tuple {
 	const struct tuples *tuples;
 	const struct key_value *values;
 };
 
 static inline bool tuple_matches(const void *key, uint32_t id)
 {
-	const struct wanted *wanted = key;
+	const struct wanted_tuple *wanted = key;
 	size_t width = wanted->tuples->width;
 
 	return !memcmp(wanted->tuples->values.items + id * width, wanted->values,
@@ -21,12 +21,12 @@ static uint32_t intern_tuple(struct tuples *tuples, const struct key_value *valu
 {
 	uint32_t known = tuples->index.count;
 
-	if (known && tuple_matches(&(struct wanted){ tuples, values }, tuples->last))
+	if (known && tuple_matches(&(struct wanted_tuple){ tuples, values }, tuples->last))
 		return tuples->last;
 	vec_reserve(&tuples->values, tuples->width);
 	tuples->last =
 		index_intern(&tuples->index, index_hash(values, tuples->width * sizeof(*values)),
-			     tuple_matches, &(struct wanted){ tuples, values });
+			     tuple_matches, &(struct wanted_tuple){ tuples, values });
 	for (size_t i = 0; tuples->last == known && i < tuples->width; i++)
 		vec_push(&tuples->values, values[i]);
 	return tuples->last;
@@ -75,7 +75,7 @@ void pairing_clear(struct pairing *pairing)
 void pairing_look_up(struct pairing *pairing, const struct table *table, uint32_t who,
 		     uint32_t frame)
 {
-	struct pair pair = { who, grouping_what(table, frame) };
+	struct group_key pair = { who, grouping_what(table, frame) };
 
 	pairing->last[frame & pairing->mask] =
 		(struct last_pair){ frame, who + 1, set_intern(&pairing->pairs, &pair) };
@@ -133,7 +133,7 @@ struct key_value table_value(const struct table *table, const struct row *row, s
 
 const struct row *table_same_row(const struct table *table, const struct row *other)
 {
-	struct pair pair = { other->who, other->what };
+	struct group_key pair = { other->who, other->what };
 
 	return &table->rows.items[table->grouping
 					  ->ranks[set_find(&table->grouping->rows.pairs, &pair)]];
@@ -173,7 +173,8 @@ static void rank_rows(struct table *table)
 			table);
 	grouping->ranks = g_new(uint32_t, table->rows.count);
 	for (uint32_t rank = 0; rank < table->rows.count; rank++) {
-		struct pair pair = { table->rows.items[rank].who, table->rows.items[rank].what };
+		struct group_key pair = { table->rows.items[rank].who,
+					  table->rows.items[rank].what };
 
 		grouping->ranks[set_find(&grouping->rows.pairs, &pair)] = rank;
 	}

@@ -3,8 +3,8 @@
 #include <fcntl.h>
 
 #include "base/io.h"
+#include "base/lock_guard.h"
 #include "binary/binary.h"
-#include "binary/holding.h"
 #include "runtime/runtime.h"
 
 #define FLAGS "--perf-basic-prof --interpreted-frames-native-stack"
@@ -99,7 +99,7 @@ static void mapped(void *state, int32_t pid, const struct mapping *mapping)
 			*folder = g_strdup_printf("/proc/%d/cwd", pid);
 	g_autofree char *path = g_file_read_link(link, NULL),
 			*name = g_path_get_basename(path ?: "");
-	HOLDING(&node->lock);
+	LOCK_GUARD(&node->lock);
 
 	if (is_node(name) && !g_hash_table_contains(node->folders, GINT_TO_POINTER(pid)) &&
 	    is_ours(node, pid))
@@ -110,7 +110,7 @@ static void mapped(void *state, int32_t pid, const struct mapping *mapping)
 static void exited(void *state, int32_t pid)
 {
 	struct node *node = state;
-	HOLDING(&node->lock);
+	LOCK_GUARD(&node->lock);
 	void *folder = g_hash_table_lookup(node->folders, GINT_TO_POINTER(pid));
 
 	if (folder && clean_up(GINT_TO_POINTER(pid), folder, NULL))

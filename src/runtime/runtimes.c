@@ -1,8 +1,8 @@
 #include <stdio.h>
 
+#include "base/lock_guard.h"
 #include "binary/binary.h"
 #include "binary/code.h"
-#include "binary/holding.h"
 #include "runtime/runtime.h"
 
 enum {
@@ -69,7 +69,7 @@ void runtimes_notice(struct runtimes *runtimes, const char *format, ...)
 	g_autofree char *text = g_strdup_vprintf(format, arguments);
 
 	va_end(arguments);
-	HOLDING(&runtimes->lock);
+	LOCK_GUARD(&runtimes->lock);
 	if (runtimes->notices->len < MOST_NOTICES &&
 	    !g_ptr_array_find_with_equal_func(runtimes->notices, text, g_str_equal, NULL))
 		g_ptr_array_add(runtimes->notices, TAKE(text));
@@ -77,7 +77,7 @@ void runtimes_notice(struct runtimes *runtimes, const char *format, ...)
 
 char *runtimes_take_notice(struct runtimes *runtimes)
 {
-	HOLDING(&runtimes->lock);
+	LOCK_GUARD(&runtimes->lock);
 	return runtimes->notices_taken < runtimes->notices->len ?
 		       g_strdup(runtimes->notices->pdata[runtimes->notices_taken++]) :
 		       NULL;
@@ -160,22 +160,22 @@ bool mapping_load_bias(const struct mapping *mapping, uint64_t *ret)
 	return found;
 }
 
-struct survey {
+struct home_search {
 	struct runtimes *runtimes;
 	struct known_space *space;
 };
 
-static void survey_mapping(const struct mapping *mapping, void *context)
+static void look_for_home(const struct mapping *mapping, void *context)
 {
-	const struct survey *survey = context;
+	const struct home_search *search = context;
 
 	if (!mapping->binary || !mapping->executable || binary_kind(mapping->binary) != BINARY_ELF)
 		return;
 	FOR_EACH_WITH(accepts, i) {
-		if (!survey->space->homes[i].binary &&
-		    all[i]->accepts(survey->runtimes->states[i], mapping->binary)) {
-			survey->space->homes[i] = *mapping;
-			survey->space->has_any = true;
+		if (!search->space->homes[i].binary &&
+		    all[i]->accepts(search->runtimes->states[i], mapping->binary)) {
+			search->space->homes[i] = *mapping;
+			search->space->has_any = true;
 		}
 	}
 }
@@ -187,13 +187,13 @@ static const struct known_space *know_space(struct runtimes *runtimes, const str
 	if (known->serial != space->serial) {
 		*known = (struct known_space){ space->serial };
 		// What lies beneath is the program before an exec.
-		space_visit(&(struct space){ .root = space->root }, survey_mapping,
-			    &(struct survey){ runtimes, known });
+		space_visit(&(struct space){ .root = space->root }, look_for_home,
+			    &(struct home_search){ runtimes, known });
 	}
 	return known;
 }
 
-struct stepping {
+struct runtime_step {
 	struct runtimes *runtimes;
 	const struct known_space *known;
 	int32_t pid;
@@ -201,7 +201,7 @@ struct stepping {
 
 static size_t step_in_any(void *context, struct generated_step *step)
 {
-	const struct stepping *stepping = context;
+	const struct runtime_step *stepping = context;
 	size_t count = 0;
 
 	FOR_EACH_WITH(step, i) {
@@ -222,7 +222,7 @@ void runtimes_unwind(struct runtimes *runtimes, struct unwinder *unwinder,
 		unwind_sample(unwinder, space, sample);
 		return;
 	}
-	struct stepping stepping = { runtimes, known, sample->pid };
+	struct runtime_step stepping = { runtimes, known, sample->pid };
 
 	unwind_sample_through(unwinder, space, sample,
 			      &(struct generated_code){ step_in_any, &stepping });

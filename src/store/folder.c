@@ -91,7 +91,7 @@ static int by_age(const void *left, const void *right)
 	return COMPARE(a->end, b->end) ?: by_run(a, b);
 }
 
-static void find_hidden(struct listing *listing)
+static void find_hidden(struct folder_listing *listing)
 {
 	const struct segment_name *shown = NULL;
 
@@ -105,9 +105,9 @@ static void find_hidden(struct listing *listing)
 }
 
 // `lock` is flock()'s. Without the lock that it asked for, it returns an empty listing.
-static struct error *list(const char *path, int lock, struct listing *ret)
+static struct error *list(const char *path, int lock, struct folder_listing *ret)
 {
-	*ret = (struct listing){ path, open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) };
+	*ret = (struct folder_listing){ path, open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) };
 	if (ret->lock < 0)
 		return error_os(errno, "open the store %s", path);
 	if (flock(ret->lock, lock) && errno == EWOULDBLOCK)
@@ -133,12 +133,12 @@ static struct error *list(const char *path, int lock, struct listing *ret)
 	return entries ? NULL : error_from_glib(problem);
 }
 
-struct error *folder_list(const char *path, struct listing *ret)
+struct error *folder_list(const char *path, struct folder_listing *ret)
 {
 	return list(path, LOCK_SH, ret);
 }
 
-void listing_clear(struct listing *listing)
+void listing_clear(struct folder_listing *listing)
 {
 	vec_for_each(segment, &listing->segments)
 		g_bytes_unref(segment->bytes);
@@ -147,7 +147,7 @@ void listing_clear(struct listing *listing)
 	listing->lock = -1;
 }
 
-struct error *folder_load(const struct listing *listing, struct listed_segment *segment)
+struct error *folder_load(const struct folder_listing *listing, struct listed_segment *segment)
 {
 	g_autofree char *path = path_of(listing->folder, &segment->name);
 	g_autoptr(GError) problem = NULL;
@@ -196,9 +196,9 @@ struct error *folder_add(const char *path, struct segment_name name,
 		       error_from_glib(problem);
 }
 
-static struct error *read_segment(const struct listing *listing, struct listed_segment *segment,
-				  const struct store_query *query, enum segment_part part,
-				  struct aggregate *aggregate)
+static struct error *read_segment(const struct folder_listing *listing,
+				  struct listed_segment *segment, const struct store_query *query,
+				  enum segment_part part, struct aggregate *aggregate)
 {
 	g_autofree char *path = path_of(listing->folder, &segment->name);
 	struct error *err = folder_load(listing, segment);
@@ -213,7 +213,7 @@ static struct error *read_segment(const struct listing *listing, struct listed_s
 struct error *folder_read(const char *path, const struct store_query *query, enum segment_part part,
 			  struct aggregate *aggregate)
 {
-	AUTO(listing_clear) struct listing listing = NO_LISTING;
+	AUTO(listing_clear) struct folder_listing listing = NO_LISTING;
 	struct error *err = folder_list(path, &listing);
 	g_autofree char *first_damaged = NULL;
 	uint64_t first = UINT64_MAX, last = 0;
@@ -251,7 +251,8 @@ static uint64_t numbers_in(const struct segment_name *name)
 }
 
 // The newest of a run's segments that are of like rank, if they are due to be merged.
-static GPtrArray *choose_merge(struct listing *listing, uint64_t run, struct merge_limits limits)
+static GPtrArray *choose_merge(struct folder_listing *listing, uint64_t run,
+			       struct merge_limits limits)
 {
 	GPtrArray *chosen = g_ptr_array_new();
 	const struct segment_name *newest = NULL, *previous = NULL;
@@ -282,7 +283,7 @@ static GPtrArray *choose_merge(struct listing *listing, uint64_t run, struct mer
 // A reader must not hold an agent up, so what it is using is left for the next time.
 static void remove_hidden(const char *path)
 {
-	AUTO(listing_clear) struct listing listing = NO_LISTING;
+	AUTO(listing_clear) struct folder_listing listing = NO_LISTING;
 
 	error_free(list(path, LOCK_EX | LOCK_NB, &listing));
 	vec_for_each(segment, &listing.segments) {
@@ -294,7 +295,7 @@ static void remove_hidden(const char *path)
 static struct error *merge_once(const char *path, uint64_t run, struct merge_limits limits,
 				bool *ret_merged)
 {
-	AUTO(listing_clear) struct listing listing = NO_LISTING;
+	AUTO(listing_clear) struct folder_listing listing = NO_LISTING;
 	AUTO(aggregate_destroyp) struct aggregate *sum = aggregate_create(true);
 	struct error *err = folder_list(path, &listing);
 	g_autoptr(GPtrArray) chosen = choose_merge(&listing, run, limits);
@@ -321,7 +322,7 @@ struct error *folder_compact(const char *path, uint64_t run, struct merge_limits
 	return err;
 }
 
-static uint64_t shown_size(const struct listing *listing)
+static uint64_t shown_size(const struct folder_listing *listing)
 {
 	uint64_t size = 0;
 
@@ -332,7 +333,7 @@ static uint64_t shown_size(const struct listing *listing)
 
 struct error *folder_expire(const char *path, uint64_t before, uint64_t most_bytes)
 {
-	AUTO(listing_clear) struct listing listing = NO_LISTING;
+	AUTO(listing_clear) struct folder_listing listing = NO_LISTING;
 
 	remove_hidden(path);
 	struct error *err = folder_list(path, &listing);
@@ -376,7 +377,7 @@ uint64_t add_as_dropped(struct aggregate *to, const struct aggregate *from)
 }
 
 // It joins the gap before it, if there is one.
-static struct error *drop_segment(struct listing *listing, struct listed_segment *segment,
+static struct error *drop_segment(struct folder_listing *listing, struct listed_segment *segment,
 				  uint64_t *dropped_samples)
 {
 	AUTO(aggregate_destroyp)
@@ -404,7 +405,7 @@ static struct error *drop_segment(struct listing *listing, struct listed_segment
 static struct error *drop_oldest(const char *path, uint64_t most_bytes, uint64_t *dropped_samples,
 				 bool *ret_dropped)
 {
-	AUTO(listing_clear) struct listing listing = NO_LISTING;
+	AUTO(listing_clear) struct folder_listing listing = NO_LISTING;
 	struct error *err = folder_list(path, &listing);
 
 	*ret_dropped = false;

@@ -21,21 +21,21 @@ struct listed_segment {
 };
 
 // Oldest first. While it is held, no merge removes a file.
-struct listing {
+struct folder_listing {
 	const char *folder;
 	int lock;
 	VEC(struct listed_segment) segments;
 };
 
-#define NO_LISTING ((struct listing){ .lock = -1 })
+#define NO_LISTING ((struct folder_listing){ .lock = -1 })
 
 bool folder_is_store(const char *path);
 struct error *folder_prepare(const char *path);
 
-struct error *folder_list(const char *path, struct listing *ret);
-void listing_clear(struct listing *listing);
+struct error *folder_list(const char *path, struct folder_listing *ret);
+void listing_clear(struct folder_listing *listing);
 // Leaves `bytes` NULL if the file has expired since it was listed.
-struct error *folder_load(const struct listing *listing, struct listed_segment *segment);
+struct error *folder_load(const struct folder_listing *listing, struct listed_segment *segment);
 // Whether it is gone.
 bool folder_remove(const char *path, const struct segment_name *name);
 

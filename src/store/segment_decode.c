@@ -8,7 +8,7 @@
 typedef VEC(uint32_t) id_list;
 
 // The lists turn the segment's numbers into the aggregate's.
-struct decoder {
+struct segment_decoder {
 	struct aggregate *aggregate;
 	const struct store_query *query;
 	const struct profile_source *source;
@@ -22,7 +22,7 @@ struct decoder {
 	id_list entry_origins; // The segment's own numbers.
 };
 
-static void decoder_clear(struct decoder *decoder)
+static void decoder_clear(struct segment_decoder *decoder)
 {
 	vec_free(&decoder->texts);
 	vec_free(&decoder->times);
@@ -33,7 +33,7 @@ static void decoder_clear(struct decoder *decoder)
 	vec_free(&decoder->entry_origins);
 }
 
-static inline uint64_t take_from(struct decoder *decoder, struct cursor *in)
+static inline uint64_t take_from(struct segment_decoder *decoder, struct cursor *in)
 {
 	uint64_t number = 0;
 
@@ -41,12 +41,12 @@ static inline uint64_t take_from(struct decoder *decoder, struct cursor *in)
 	return number;
 }
 
-static uint64_t take(struct decoder *decoder)
+static uint64_t take(struct segment_decoder *decoder)
 {
 	return take_from(decoder, &decoder->in);
 }
 
-static inline bool is_below(struct decoder *decoder, uint64_t number, uint64_t limit)
+static inline bool is_below(struct segment_decoder *decoder, uint64_t number, uint64_t limit)
 {
 	decoder->is_malformed |= number >= limit;
 	return !decoder->is_malformed;
@@ -55,7 +55,7 @@ static inline bool is_below(struct decoder *decoder, uint64_t number, uint64_t l
 #define FOR_EACH_ITEM(decoder) \
 	for (uint64_t left_ = take(decoder); left_ && !(decoder)->is_malformed; left_--)
 
-static const char *take_text(struct decoder *decoder)
+static const char *take_text(struct segment_decoder *decoder)
 {
 	uint64_t number = take(decoder);
 
@@ -65,7 +65,7 @@ static const char *take_text(struct decoder *decoder)
 }
 
 // NULL after the last of a list.
-static const char *take_listed(struct decoder *decoder)
+static const char *take_listed(struct segment_decoder *decoder)
 {
 	const char *text = "";
 
@@ -73,7 +73,8 @@ static const char *take_listed(struct decoder *decoder)
 	return *text ? text : NULL;
 }
 
-static void take_item(struct decoder *decoder, const struct aggregate_column *column, void *item)
+static void take_item(struct segment_decoder *decoder, const struct aggregate_column *column,
+		      void *item)
 {
 	for (; column->name; column++) {
 		if (column->is_text)
@@ -83,7 +84,7 @@ static void take_item(struct decoder *decoder, const struct aggregate_column *co
 	}
 }
 
-static void take_columns(struct decoder *decoder, struct cursor *columns, size_t count)
+static void take_columns(struct segment_decoder *decoder, struct cursor *columns, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
 		columns[i] = (struct cursor){ 0 };
@@ -91,7 +92,7 @@ static void take_columns(struct decoder *decoder, struct cursor *columns, size_t
 	}
 }
 
-static void take_intervals(struct decoder *decoder)
+static void take_intervals(struct segment_decoder *decoder)
 {
 	uint64_t time = 0;
 
@@ -113,12 +114,12 @@ static void take_intervals(struct decoder *decoder)
 	}
 }
 
-static const struct profile_source *kept_source(const struct decoder *decoder)
+static const struct profile_source *kept_source(const struct segment_decoder *decoder)
 {
 	return decoder->query->keeps_sources ? decoder->source : NULL;
 }
 
-static void take_measures(struct decoder *decoder)
+static void take_measures(struct segment_decoder *decoder)
 {
 	uint64_t interval = 0;
 
@@ -139,7 +140,7 @@ static void take_measures(struct decoder *decoder)
 	}
 }
 
-static void take_names(struct decoder *decoder)
+static void take_names(struct segment_decoder *decoder)
 {
 	struct aggregate *aggregate = decoder->aggregate;
 
@@ -166,7 +167,7 @@ static void take_names(struct decoder *decoder)
 	}
 }
 
-static void take_nodes(struct decoder *decoder)
+static void take_nodes(struct segment_decoder *decoder)
 {
 	uint64_t count = take(decoder);
 	struct cursor columns[2];
@@ -186,13 +187,13 @@ static void take_nodes(struct decoder *decoder)
 	}
 }
 
-static bool needs_rows(const struct decoder *decoder)
+static bool needs_rows(const struct segment_decoder *decoder)
 {
 	return decoder->times.count > 1 &&
 	       (decoder->aggregate->keeps_times || decoder->selected < decoder->times.count);
 }
 
-static void take_entries(struct decoder *decoder)
+static void take_entries(struct segment_decoder *decoder)
 {
 	g_autofree uint64_t *usual = g_new0(uint64_t, decoder->origins.count + 1);
 	uint64_t count = take(decoder), newest = 0;
@@ -221,7 +222,7 @@ static void take_entries(struct decoder *decoder)
 	}
 }
 
-static void take_rows(struct decoder *decoder)
+static void take_rows(struct segment_decoder *decoder)
 {
 	g_autofree uint64_t *usual = g_new0(uint64_t, decoder->origins.count + 1);
 	struct cursor columns[4];
@@ -248,7 +249,7 @@ static void take_rows(struct decoder *decoder)
 }
 
 // Makes it the decoder's input. Returns its bytes, for g_free().
-static void *open_section(struct decoder *decoder, struct cursor packed)
+static void *open_section(struct segment_decoder *decoder, struct cursor packed)
 {
 	unsigned long long size = ZSTD_getFrameContentSize(packed.pos, cursor_left(&packed));
 	void *bytes = size <= SEGMENT_LARGEST_SECTION ? g_malloc(size + 1) : NULL;
@@ -259,7 +260,7 @@ static void *open_section(struct decoder *decoder, struct cursor packed)
 	return bytes;
 }
 
-static void take_sections(struct decoder *decoder, enum segment_part part)
+static void take_sections(struct segment_decoder *decoder, enum segment_part part)
 {
 	struct cursor sections[2];
 
@@ -283,7 +284,7 @@ static void take_sections(struct decoder *decoder, enum segment_part part)
 	take_rows(decoder);
 }
 
-static void take_source(struct decoder *decoder)
+static void take_source(struct segment_decoder *decoder)
 {
 	g_autoptr(GPtrArray) labels = g_ptr_array_new();
 	const char *host = take_listed(decoder);
@@ -311,7 +312,7 @@ struct error *segment_decode(GBytes *segment, const struct store_query *query,
 			     enum segment_part part, struct aggregate *aggregate)
 {
 	AUTO(decoder_clear)
-	struct decoder decoder = { aggregate, query, .in = cursor_of_bytes(segment) };
+	struct segment_decoder decoder = { aggregate, query, .in = cursor_of_bytes(segment) };
 
 	if (!passes_checksum(&decoder.in)) {
 		struct error *err = error_new("it is damaged");

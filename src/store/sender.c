@@ -64,7 +64,7 @@ static void add_to_load(struct sender *sender, const struct listed_segment *segm
 
 static struct error *gather(struct sender *sender, struct load *load)
 {
-	AUTO(listing_clear) struct listing listing = NO_LISTING;
+	AUTO(listing_clear) struct folder_listing listing = NO_LISTING;
 	struct error *err = folder_list(sender->spool, &listing);
 	uint64_t size = 0;
 
@@ -164,7 +164,7 @@ void sender_wake(struct sender *sender)
 
 static void report_spool(const struct sender *sender)
 {
-	AUTO(listing_clear) struct listing listing = NO_LISTING;
+	AUTO(listing_clear) struct folder_listing listing = NO_LISTING;
 	size_t count;
 
 	error_free(folder_list(sender->spool, &listing));

@@ -62,7 +62,7 @@ static struct error *explain_emptiness(const char *place, struct clickhouse *ser
 				       const struct aggregate *answer)
 {
 	AUTO(aggregate_destroyp) struct aggregate *all = aggregate_create(false);
-	struct error *err = server ? clickhouse_survey(server, all) :
+	struct error *err = server ? clickhouse_list_series(server, all) :
 				     folder_read(place, &STORE_QUERY_ALL, SEGMENT_INTERVALS, all);
 	uint64_t dropped = 0;
 

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "binary/binaries.h"
-#include "binary/hold.h"
+#include "binary/pin.h"
 #include "perfdata/records.h"
 #include "tasks/history.h"
 

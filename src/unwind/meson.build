@@ -6,10 +6,10 @@ sources += files(
   'epilogue.c',
   'expression.c',
   'frame.c',
-  'idioms.c',
+  'heuristics.c',
   'kernel_tables.c',
-  'landmarks.c',
-  'rule_book.c',
+  'root_frames.c',
+  'cfi_cache.c',
   'unwind.c',
   'walk.c',
 )

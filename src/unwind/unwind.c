@@ -1,11 +1,11 @@
 #include "unwind/unwind.h"
 
-#include "unwind/landmarks.h"
+#include "unwind/root_frames.h"
 #include "unwind/walk.h"
 
 struct unwinder {
 	struct architecture architecture;
-	struct rule_book *books[2]; // For 64-bit tasks, and for 32-bit ones.
+	struct cfi_cache *books[2]; // For 64-bit tasks, and for 32-bit ones.
 	VEC(uint64_t) chain;
 };
 
@@ -33,7 +33,7 @@ void unwinder_destroy(struct unwinder *unwinder)
 	if (!unwinder)
 		return;
 	for (size_t i = 0; i < ARRAY_LEN(unwinder->books); i++)
-		rule_book_destroy(unwinder->books[i]);
+		cfi_cache_destroy(unwinder->books[i]);
 	vec_free(&unwinder->chain);
 	g_free(unwinder);
 }
@@ -57,14 +57,14 @@ static bool start_walk(struct walk *walk, const struct perf_sample *sample)
 	       frame_register(&walk->frame, abi->pc, &value);
 }
 
-static struct rule_book *book_of(struct unwinder *unwinder, const struct abi *abi)
+static struct cfi_cache *cfi_cache_of(struct unwinder *unwinder, const struct abi *abi)
 {
-	struct rule_book **book = &unwinder->books[abi->word_size != WORD_SIZE];
+	struct cfi_cache **cfi_cache = &unwinder->books[abi->word_size != WORD_SIZE];
 
-	if (!*book)
-		*book = rule_book_create(abi);
-	rule_book_trim(*book);
-	return *book;
+	if (!*cfi_cache)
+		*cfi_cache = cfi_cache_create(abi);
+	cfi_cache_trim(*cfi_cache);
+	return *cfi_cache;
 }
 
 // IBS and older PEBS put the precise IP among the interrupt's registers, where it does not go with
@@ -100,7 +100,7 @@ uint64_t unwind_check_walked(struct unwinder *unwinder, const struct space *spac
 	struct walk walk = { .abi = abi_of(&unwinder->architecture, PERF_SAMPLE_REGS_ABI_64),
 			     .space = space };
 	size_t first = sample_first_user_entry(sample);
-	walk.book = book_of(unwinder, walk.abi);
+	walk.cfi_cache = cfi_cache_of(unwinder, walk.abi);
 	if (first == sample->chain_count ||
 	    walk_check(&walk, sample->chain + first, sample->chain_count - first))
 		return 0;
@@ -144,13 +144,13 @@ void unwind_sample_through(struct unwinder *unwinder, const struct space *space,
 	sample->chain = chain;
 	sample->chain_count = kept;
 	if (sample_cpumode(sample) == PERF_RECORD_MISC_KERNEL && !walk.stack.size &&
-	    landmark_gave_up_memory(space, walk.frame.registers[walk.abi->pc])) {
+	    root_frame_gave_up_memory(space, walk.frame.registers[walk.abi->pc])) {
 		sample->marks |= MARK_STACK_WHOLE;
 		return;
 	}
 	chain[kept] = PERF_CONTEXT_USER;
 	walk.frames = chain + kept + 1;
-	walk.book = book_of(unwinder, walk.abi);
+	walk.cfi_cache = cfi_cache_of(unwinder, walk.abi);
 	sample->marks |= walk_from_consistent_registers(&walk);
 	sample->marks |= walk.has_runtime_frames ? MARK_RUNTIME_FRAMES : 0;
 	sample->chain_count += 1 + walk.count;

@@ -7,7 +7,7 @@
 
 #include "binary/binary.h"
 #include "binary/code.h"
-#include "unwind/landmarks.h"
+#include "unwind/root_frames.h"
 #include "unwind/unwind.h"
 
 enum {
@@ -30,7 +30,7 @@ struct caller {
 
 static const struct rule *rule_of(const struct walk *walk, const struct frame *frame)
 {
-	return rule_book_find(walk->book, walk->space, frame->registers[walk->abi->pc],
+	return cfi_cache_find(walk->cfi_cache, walk->space, frame->registers[walk->abi->pc],
 			      frame->interrupted);
 }
 
@@ -39,7 +39,7 @@ static inline enum reach reach_of(const struct walk *walk, const struct rule *ca
 	if (G_LIKELY(caller->call == CALL_DIRECT && caller->called == walk->rule.function))
 		return REACH_SURELY;
 	if (caller->call == CALL_DIRECT)
-		return calls_reach(&walk->book->calls, caller->called, walk->rule.function);
+		return calls_reach(&walk->cfi_cache->calls, caller->called, walk->rule.function);
 	// The kernel and Go's runtime plant these.
 	return caller->call != CALL_NONE || caller->kind == RULE_SIGNAL ||
 			       caller->kind == RULE_ROOT ?
@@ -96,7 +96,7 @@ static void blame_frame(struct walk *walk)
 static bool keeps_record(const struct walk *walk)
 {
 	return walk->rule.kind == RULE_UNKNOWN ?
-		       calls_sets_frame_pointer(&walk->book->calls, walk->rule.function) :
+		       calls_sets_frame_pointer(&walk->cfi_cache->calls, walk->rule.function) :
 		       walk->rule.has_frame_record;
 }
 
@@ -114,8 +114,8 @@ static bool add_hidden_frame(struct walk *walk, const struct caller *caller)
 	if (caller->rule.call != CALL_DIRECT)
 		return false;
 	uint64_t pc = caller->frame.registers[walk->abi->pc];
-	uint64_t offset =
-		calls_return_offset(&walk->book->calls, caller->rule.called, walk->rule.function);
+	uint64_t offset = calls_return_offset(&walk->cfi_cache->calls, caller->rule.called,
+					      walk->rule.function);
 
 	if (offset)
 		walk->frames[walk->count++] = offset - space_find(walk->space, pc - 1)->to_offset;
@@ -299,7 +299,8 @@ static enum outcome step_without_rule(struct walk *walk, bool may_guess)
 static bool find_by_rule(const struct walk *walk, const struct rule *rule, struct caller *ret)
 {
 	ret->frame = walk->frame;
-	return frame_follow_rule(&ret->frame, walk->abi, &walk->stack, &walk->book->store, rule);
+	return frame_follow_rule(&ret->frame, walk->abi, &walk->stack, &walk->cfi_cache->store,
+				 rule);
 }
 
 static bool is_frameless(const struct walk *walk)
@@ -314,7 +315,7 @@ static enum outcome step_after_bad_rule(struct walk *walk, struct caller *named)
 {
 	const struct abi *abi = walk->abi;
 	struct rule inferred =
-		rule_book_infer(walk->book, walk->space, walk->frame.registers[abi->pc],
+		cfi_cache_infer(walk->cfi_cache, walk->space, walk->frame.registers[abi->pc],
 				walk->frame.interrupted, RULE_BY_EPILOGUE);
 	uint64_t pc = named->frame.registers[abi->pc];
 	struct caller other;
@@ -347,8 +348,9 @@ static bool find_without_frame_pointer(const struct walk *walk, struct caller *r
 	if (walk->rule.cfa.kind != LOCATION_REGISTER || walk->rule.cfa.base != abi->fp ||
 	    walk->frame.registers[abi->fp])
 		return false;
-	struct rule rule = rule_book_infer(walk->book, walk->space, walk->frame.registers[abi->pc],
-					   walk->frame.interrupted, RULE_BY_PROLOGUE);
+	struct rule rule =
+		cfi_cache_infer(walk->cfi_cache, walk->space, walk->frame.registers[abi->pc],
+				walk->frame.interrupted, RULE_BY_PROLOGUE);
 
 	return rule.kind != RULE_UNKNOWN && find_by_rule(walk, &rule, ret) && check(walk, ret) &&
 	       ret->reach != REACH_NEVER;
@@ -396,7 +398,7 @@ static enum outcome step_outward(struct walk *walk)
 	}
 	if (find_without_frame_pointer(walk, &caller))
 		return move_to(walk, &caller, false);
-	if (frame_outruns_copy(&walk->frame, walk->abi, &walk->stack, &walk->book->store,
+	if (frame_outruns_copy(&walk->frame, walk->abi, &walk->stack, &walk->cfi_cache->store,
 			       &walk->rule)) {
 		walk->cause = walk->cause ?: MARK_CUT_BY_COPY;
 		return join_kernel_walk(walk);
@@ -418,19 +420,19 @@ uint16_t walk_stack(struct walk *walk)
 							 STUCK;
 	}
 	if (!walk->has_gap &&
-	    (outcome == AT_ROOT || landmark_ends_stack(walk->space, walk->frames, walk->count)))
+	    (outcome == AT_ROOT || root_frame_ends_stack(walk->space, walk->frames, walk->count)))
 		return MARK_STACK_WHOLE;
 	return MARK_STACK_CUT | walk->cause;
 }
 
 bool walk_check(struct walk *walk, const uint64_t *frames, size_t count)
 {
-	const struct rule *rule = rule_book_find(walk->book, walk->space, *frames, true);
+	const struct rule *rule = cfi_cache_find(walk->cfi_cache, walk->space, *frames, true);
 
 	for (walk->count = 1; rule && rule->kind == RULE_CALL && walk->count < count;
 	     walk->count++) {
 		walk->rule.function = rule->function;
-		rule = rule_book_find(walk->book, walk->space, frames[walk->count], false);
+		rule = cfi_cache_find(walk->cfi_cache, walk->space, frames[walk->count], false);
 		if (!rule || reach_of(walk, rule) == REACH_NEVER)
 			return false;
 	}

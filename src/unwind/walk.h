@@ -2,12 +2,12 @@
 #pragma once
 
 #include "perfdata/sample.h"
+#include "unwind/cfi_cache.h"
 #include "unwind/frame.h"
-#include "unwind/rule_book.h"
 
 struct walk {
 	const struct abi *abi;
-	struct rule_book *book;
+	struct cfi_cache *cfi_cache;
 	const struct space *space;
 	struct stack_copy stack;
 	struct frame frame;

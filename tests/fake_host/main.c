@@ -5,12 +5,12 @@
 
 int main(int argc, char **argv)
 {
-	g_autoptr(Machine) machine = NULL;
+	AUTO(machine_destroyp) struct machine *machine = NULL;
 	struct error *error = machine_describe(&machine);
 
 	if (error)
 		return cli_exit(error);
-	g_autoptr(Host) host = fake_host_create(machine);
+	AUTO(host_destroyp) struct host *host = fake_host_create(machine);
 
 	return cleanperf_main(host, argc, argv);
 }

@@ -7,11 +7,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void look_through(struct object *object, const GElf_Shdr *section)
 {
-	struct finding found;
+	struct symbol_match found;
 	uint8_t code[16];
 
 	for (uint64_t at = 0; at < MIN(section->sh_size, 128); at += 5) {
-		finding_reset(&found, section->sh_addr + at);
+		symbol_match_reset(&found, section->sh_addr + at);
 		object_find(object, section->sh_addr + at, 0, LOOKUP_SOURCE, &found);
 		if (found.size && section->sh_addr + at - found.start >= found.size)
 			abort();
@@ -23,7 +23,7 @@ static void look_through(struct object *object, const GElf_Shdr *section)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	// No file lies under a device, so the paths in the input lead nowhere.
-	static const struct places places = { .symfs = "/dev/null", .cache = "/dev/null" };
+	static const struct debug_paths places = { .symfs = "/dev/null", .cache = "/dev/null" };
 
 	elf_version(EV_CURRENT);
 

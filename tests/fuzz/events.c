@@ -53,7 +53,7 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 static void plan_and_explain(const struct machine *machine, struct plan_request request,
 			     const char *events, FILE *out)
 {
-	g_autoptr(Plan) plan = NULL;
+	AUTO(plan_destroyp) struct plan *plan = NULL;
 
 	request.selections = &(struct event_selection){ .list = events };
 	request.selection_count = 1;
@@ -76,7 +76,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		g_strdup_printf("%.*s\n", (int)size, size ? (const char *)data : "");
 	g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
 	g_autofree char *root = g_dir_make_tmp("cleanperf-fuzz-XXXXXX", NULL);
-	g_autoptr(Machine) machine = NULL;
+	AUTO(machine_destroyp) struct machine *machine = NULL;
 	FILE *out = fopen("/dev/null", "we");
 
 	write_tree(root, lines + 1);

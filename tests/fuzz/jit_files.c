@@ -5,13 +5,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void search_and_clear(struct jit_functions *functions)
 {
-	struct finding found;
+	struct symbol_match found;
 
 	for (size_t i = 0; i < MIN(functions->all.count, 64); i++) {
 		const struct jit_function *function = &functions->all.items[i];
 		uint64_t address = function->start + function->size / 2;
 
-		finding_reset(&found, address);
+		symbol_match_reset(&found, address);
 		jit_functions_find(functions, address, function->time, &found);
 		if (!found.name || !found.name[0] || address - found.start >= found.size)
 			abort();

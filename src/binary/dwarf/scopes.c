@@ -26,7 +26,7 @@ void add_entry_ranges(struct range_index *index, Dwarf_Die *entry, uint64_t base
 	}
 }
 
-struct walk {
+struct entry_walk {
 	struct scopes *scopes;
 	uint64_t base;
 	const void *furthest; // Sibling links that lead backwards would repeat entries for ever.
@@ -53,7 +53,8 @@ static bool may_hold_code(int tag)
 }
 
 // `inner` describes a call that is inlined at this level.
-static void walk_children(struct walk *walk, Dwarf_Die *parent, struct scope inner, int nesting)
+static void walk_children(struct entry_walk *walk, Dwarf_Die *parent, struct scope inner,
+			  int nesting)
 {
 	struct scopes *scopes = walk->scopes;
 	Dwarf_Die entry;
@@ -87,7 +88,7 @@ static void walk_children(struct walk *walk, Dwarf_Die *parent, struct scope inn
 
 void scopes_read(struct scopes *scopes, Dwarf_Die *unit, uint64_t base)
 {
-	walk_children(&(struct walk){ scopes, base }, unit, (struct scope){ 0 }, 0);
+	walk_children(&(struct entry_walk){ scopes, base }, unit, (struct scope){ 0 }, 0);
 	range_index_finish(&scopes->index);
 }
 

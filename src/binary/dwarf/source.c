@@ -16,7 +16,7 @@ struct unit {
 	struct scopes scopes;
 };
 
-struct source {
+struct dwarf_source {
 	struct source_origin origin;
 	struct dwarf_sections main;
 	struct dwarf_sections shared; // What dwz moved out of several programs.
@@ -78,7 +78,8 @@ static struct elf_file *open_supplement(const struct source_origin *origin, stru
 	if (!read_supplement_link(file, &name, &wanted))
 		return NULL;
 	g_autofree char *path = path_beside(origin, file, name);
-	struct elf_file *shared = places_open_matching(origin->places, origin->access, path, NULL);
+	struct elf_file *shared =
+		debug_paths_open_matching(origin->places, origin->access, path, NULL);
 
 	if (shared && !(read_supplement_link(shared, &own_name, &found) &&
 			binary_id_matches(&wanted, &found)))
@@ -97,17 +98,17 @@ static struct elf_file *open_shared_file(const struct source_origin *origin, str
 	if (!cursor_string(&cursor, &name))
 		return open_supplement(origin, file);
 
-	const struct places *places = origin->places;
+	const struct debug_paths *places = origin->places;
 	struct binary_id id = binary_id_from(cursor.pos, cursor_left(&cursor));
 	g_autofree char *path = path_beside(origin, file, name);
 
-	return places_open_debug(places, origin->access, &id)		       ?:
-		       places_open_matching(places, origin->access, path, &id) ?:
+	return debug_paths_open_debug(places, origin->access, &id)		    ?:
+		       debug_paths_open_matching(places, origin->access, path, &id) ?:
 		       debuginfod_fetch(places->servers, &id, DEBUGINFOD_DEBUG_FILE);
 }
 
 // .debug_aranges would say the same, but clang does not write it.
-static void list_units(struct source *source)
+static void list_units(struct dwarf_source *source)
 {
 	Dwarf_CU *handle = NULL;
 	Dwarf_Die entry;
@@ -125,9 +126,9 @@ static void list_units(struct source *source)
 	range_index_finish(&source->unit_ranges);
 }
 
-struct source *source_create(struct elf_file *file, const struct source_origin *origin)
+struct dwarf_source *source_create(struct elf_file *file, const struct source_origin *origin)
 {
-	struct source *source = g_new0(struct source, 1);
+	struct dwarf_source *source = g_new0(struct dwarf_source, 1);
 
 	source->origin = *origin;
 	source->full_paths = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -144,7 +145,7 @@ struct source *source_create(struct elf_file *file, const struct source_origin *
 	return source;
 }
 
-void source_destroy(struct source *source)
+void source_destroy(struct dwarf_source *source)
 {
 	if (!source)
 		return;
@@ -162,7 +163,7 @@ void source_destroy(struct source *source)
 	g_free(source);
 }
 
-static void read_unit(struct source *source, struct unit *unit)
+static void read_unit(struct dwarf_source *source, struct unit *unit)
 {
 	struct split_context context = { &source->origin, source->main.image, &source->package };
 	Dwarf_Die split;
@@ -177,7 +178,7 @@ static void read_unit(struct source *source, struct unit *unit)
 	}
 }
 
-static const char *full_path(struct source *source, struct unit *unit, const char *file)
+static const char *full_path(struct dwarf_source *source, struct unit *unit, const char *file)
 {
 	Dwarf_Attribute room;
 
@@ -208,7 +209,8 @@ static bool is_part_of_its_caller(struct unit *unit, struct scope *scope)
 			       dwarf_inherited(scope->entry, DW_AT_decl_line, &other_room));
 }
 
-static struct source_frame call_site(struct source *source, struct unit *unit, Dwarf_Die *call)
+static struct source_frame call_site(struct dwarf_source *source, struct unit *unit,
+				     Dwarf_Die *call)
 {
 	Dwarf_Attribute room;
 	Dwarf_Files *files = NULL;
@@ -222,8 +224,8 @@ static struct source_frame call_site(struct source *source, struct unit *unit, D
 	return frame;
 }
 
-const char *source_find(struct source *source, uint64_t address, bool with_lines,
-			struct finding *ret)
+const char *source_find(struct dwarf_source *source, uint64_t address, bool with_lines,
+			struct symbol_match *ret)
 {
 	const struct range *range = range_index_find(&source->unit_ranges, address, NULL);
 	struct unit *unit = range ? &source->units.items[range->value] : NULL;
@@ -250,7 +252,7 @@ const char *source_find(struct source *source, uint64_t address, bool with_lines
 			continue;
 		frame.function = dwarf_function_name(&source->names, &scope->entry,
 						     with_lines ? ORIGIN_FILE : ORIGIN_LINE);
-		if (frame.function && ret->frame_count < FINDING_MAX_FRAMES - 1)
+		if (frame.function && ret->frame_count < MATCH_MAX_FRAMES - 1)
 			ret->frames[ret->frame_count++] = frame;
 		if (with_lines)
 			frame = call_site(source, unit, &scope->entry);

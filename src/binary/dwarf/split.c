@@ -68,7 +68,7 @@ static struct elf_file *open_named(const struct source_origin *origin, const cha
 	g_autofree char *rooted = g_strconcat(origin->places->symfs, path, NULL);
 	int failure = 0;
 
-	return places_open(origin->access, rooted, &failure);
+	return debug_paths_open(origin->access, rooted, &failure);
 }
 
 // gcc gives each type unit a section of its own, under the same name. Any may hold the code.

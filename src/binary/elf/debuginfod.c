@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "binary/holding.h"
+#include "base/lock_guard.h"
 
 struct debuginfod {
 	pthread_mutex_t lock;
@@ -54,7 +54,7 @@ struct elf_file *debuginfod_fetch(struct debuginfod *servers, const struct binar
 	if (!servers || !id->size)
 		return NULL;
 
-	HOLDING(&servers->lock);
+	LOCK_GUARD(&servers->lock);
 	if (!start_client(servers))
 		return NULL;
 

@@ -45,7 +45,7 @@ static const char *const operands[] = {
 	[DW_CFA_GNU_negative_offset_extended] = "rn",
 };
 
-struct table {
+struct frame_section {
 	bool is_eh_frame;
 	GBytes *bytes;
 	Elf_Data data;
@@ -58,7 +58,7 @@ struct table {
 	const char *fde_head; // What an FDE holds before its instructions.
 };
 
-static bool skip_operands(const struct table *table, struct cursor *code, const char *kinds)
+static bool skip_operands(const struct frame_section *table, struct cursor *code, const char *kinds)
 {
 	for (uint64_t value; *kinds; kinds++) {
 		if (*kinds == 'a' || g_ascii_isdigit(*kinds)) {
@@ -74,7 +74,7 @@ static bool skip_operands(const struct table *table, struct cursor *code, const 
 	return true;
 }
 
-static bool is_modest(const struct table *table, struct cursor code)
+static bool is_modest(const struct frame_section *table, struct cursor code)
 {
 	int remembered = 0;
 
@@ -103,7 +103,7 @@ static size_t encoded_size(uint8_t encoding)
 	return (encoding & 0x70) == DW_EH_PE_aligned ? 0 : sizes[encoding % ARRAY_LEN(sizes)];
 }
 
-static bool accept_cie(struct table *table, const Dwarf_CIE *cie)
+static bool accept_cie(struct frame_section *table, const Dwarf_CIE *cie)
 {
 	struct cursor data = cursor_of(cie->augmentation_data, cie->augmentation_data_size);
 	bool is_sized = cie->augmentation[0] == 'z';
@@ -125,7 +125,8 @@ static bool accept_cie(struct table *table, const Dwarf_CIE *cie)
 		table, (struct cursor){ cie->initial_instructions, cie->initial_instructions_end });
 }
 
-static int read_entry(struct table *table, Dwarf_Off at, Dwarf_Off *next, Dwarf_CFI_Entry *ret)
+static int read_entry(struct frame_section *table, Dwarf_Off at, Dwarf_Off *next,
+		      Dwarf_CFI_Entry *ret)
 {
 	static const unsigned char ident[EI_NIDENT] = {
 		[EI_CLASS] = ELFCLASS64, [EI_DATA] = ELFDATA2LSB
@@ -135,7 +136,7 @@ static int read_entry(struct table *table, Dwarf_Off at, Dwarf_Off *next, Dwarf_
 	return dwarf_next_cfi(ident, &table->data, table->is_eh_frame, at, next, ret);
 }
 
-static bool accept_fde(struct table *table, const Dwarf_FDE *fde)
+static bool accept_fde(struct frame_section *table, const Dwarf_FDE *fde)
 {
 	struct cursor code = { fde->start, fde->end };
 	Dwarf_CFI_Entry entry;
@@ -151,7 +152,7 @@ static bool accept_fde(struct table *table, const Dwarf_FDE *fde)
 	       is_modest(table, code);
 }
 
-static bool accept_entries(struct table *table)
+static bool accept_entries(struct frame_section *table)
 {
 	Dwarf_CFI_Entry entry;
 
@@ -170,7 +171,7 @@ static bool accept_entries(struct table *table)
 	}
 }
 
-static bool take_table(struct table *table, uint64_t address, GBytes *bytes)
+static bool take_table(struct frame_section *table, uint64_t address, GBytes *bytes)
 {
 	table->bytes = bytes;
 	table->address = address;
@@ -179,20 +180,21 @@ static bool take_table(struct table *table, uint64_t address, GBytes *bytes)
 	return accept_entries(table);
 }
 
-static bool read_table(struct table *table, struct elf_file *file, const char *name)
+static bool read_table(struct frame_section *table, struct elf_file *file, const char *name)
 {
 	GBytes *bytes = section_bytes(file, name);
 
 	return bytes && take_table(table, elf_file_section(file, name)->header.sh_addr, bytes);
 }
 
-static void table_clear(struct table *table)
+static void table_clear(struct frame_section *table)
 {
 	g_bytes_unref(table->bytes);
 	g_free(table->fde_starts);
 }
 
-static bool leads_only_to_fdes(const struct table *table, GBytes *index, uint64_t index_address)
+static bool leads_only_to_fdes(const struct frame_section *table, GBytes *index,
+			       uint64_t index_address)
 {
 	static const uint8_t usual_form[] = { 1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
 					      DW_EH_PE_datarel | DW_EH_PE_sdata4 };
@@ -222,7 +224,7 @@ void image_add_eh_frame(struct image *image, struct elf_file *file)
 {
 	const struct elf_section *section = elf_file_section(file, ".eh_frame_hdr");
 	g_autoptr(GBytes) index = section_bytes(file, ".eh_frame_hdr");
-	AUTO(table_clear) struct table table = { .is_eh_frame = true };
+	AUTO(table_clear) struct frame_section table = { .is_eh_frame = true };
 
 	if (!read_table(&table, file, ".eh_frame"))
 		return;
@@ -233,7 +235,7 @@ void image_add_eh_frame(struct image *image, struct elf_file *file)
 
 void image_add_debug_frame(struct image *image, struct elf_file *file)
 {
-	AUTO(table_clear) struct table table = { 0 };
+	AUTO(table_clear) struct frame_section table = { 0 };
 
 	if (read_table(&table, file, ".debug_frame"))
 		image_add(image, ".debug_frame", table.address, TAKE(table.bytes));
@@ -241,7 +243,7 @@ void image_add_debug_frame(struct image *image, struct elf_file *file)
 
 void image_add_frame_bytes(struct image *image, uint64_t address, GBytes *bytes)
 {
-	AUTO(table_clear) struct table table = { .is_eh_frame = true };
+	AUTO(table_clear) struct frame_section table = { .is_eh_frame = true };
 
 	if (take_table(&table, address, g_bytes_ref(bytes)))
 		image_add(image, ".eh_frame", address, TAKE(table.bytes));

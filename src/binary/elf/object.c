@@ -8,7 +8,7 @@
 #include "binary/elf/frame_table.h"
 #include "binary/elf/section.h"
 #include "binary/elf/symbols.h"
-#include "binary/file/keeper.h"
+#include "binary/file/file_cache.h"
 #include "binary/go/table.h"
 #include "binary/table/symbol_table.h"
 
@@ -32,7 +32,7 @@ enum step {
 };
 
 struct object {
-	const struct places *places;
+	const struct debug_paths *places;
 	const char *path;
 	struct access access;
 	struct elf_file *file, *debug;
@@ -41,7 +41,7 @@ struct object {
 
 	GPtrArray *strings;
 	struct range_index functions, stubs, frame_ranges, variables;
-	struct source *source;
+	struct dwarf_source *source;
 	struct go_table *go_table;
 	uint64_t anchor;
 
@@ -59,8 +59,8 @@ static bool first_time(struct object *object, enum step step)
 	return first;
 }
 
-struct object *object_create(const struct places *places, struct elf_file *file, const char *path,
-			     const struct access *access)
+struct object *object_create(const struct debug_paths *places, struct elf_file *file,
+			     const char *path, const struct access *access)
 {
 	struct object *object = g_new0(struct object, 1);
 
@@ -108,8 +108,8 @@ static struct elf_file *local_file_with(struct object *object, const char *secti
 	if (elf_file_section(object->file, section))
 		return object->file;
 	if (first_time(object, STEP_LOCAL_DEBUG_FILE))
-		object->debug = places_find_debug(object->places, &object->access, object->file,
-						  object->path);
+		object->debug = debug_paths_find_debug(object->places, &object->access,
+						       object->file, object->path);
 	return elf_file_section(object->debug, section) ? object->debug : NULL;
 }
 
@@ -135,7 +135,7 @@ void object_secure_debug_file(struct object *object)
 
 	// Split debug information lies under the process's root, which costs a descriptor to keep.
 	if (object->access.has_root &&
-	    !(names_more_files && keeper_claim_descriptor(object->places->keeper)))
+	    !(names_more_files && file_cache_claim_descriptor(object->places->file_cache)))
 		access_clear(&object->access);
 }
 
@@ -246,7 +246,7 @@ static const struct range *find_function(struct object *object, uint64_t address
 
 // Return addresses are looked up one byte back. A signal handler returns to the very start of its
 // trampoline, whose unwind entry therefore begins one byte before its symbol.
-static void name_trampoline(const struct object *object, uint64_t address, struct finding *ret)
+static void name_trampoline(const struct object *object, uint64_t address, struct symbol_match *ret)
 {
 	const struct range *symbol = range_index_find(&object->functions, address + 1, NULL);
 
@@ -255,7 +255,7 @@ static void name_trampoline(const struct object *object, uint64_t address, struc
 }
 
 void object_find(struct object *object, uint64_t address, uint64_t bias, enum lookup_depth depth,
-		 struct finding *ret)
+		 struct symbol_match *ret)
 {
 	const struct range *function = find_function(object, address);
 	struct range go_function;
@@ -264,7 +264,7 @@ void object_find(struct object *object, uint64_t address, uint64_t bias, enum lo
 	    go_table_function(go_table_of(object), address, &go_function))
 		function = &go_function;
 
-	finding_set_symbol(ret, function, bias);
+	symbol_match_set_symbol(ret, function, bias);
 	if (function && !function->item && function->start == address)
 		name_trampoline(object, address, ret);
 	if (depth == LOOKUP_FUNCTION)
@@ -303,11 +303,11 @@ bool object_go_frame(struct object *object, uint64_t address, struct go_frame *r
 	return go_table_frame(go_table_of(object), address, ret);
 }
 
-void object_find_data(struct object *object, uint64_t address, struct finding *ret)
+void object_find_data(struct object *object, uint64_t address, struct symbol_match *ret)
 {
 	if (first_time(object, STEP_VARIABLES))
 		read_symbols(object, SYMBOLS_OF_DATA, &object->variables);
-	finding_set_symbol(ret, range_index_find(&object->variables, address, NULL), 0);
+	symbol_match_set_symbol(ret, range_index_find(&object->variables, address, NULL), 0);
 }
 
 uint64_t object_text_anchor(struct object *object, const char *symbol)

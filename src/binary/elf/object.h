@@ -3,15 +3,15 @@
 #pragma once
 
 #include "binary/code.h"
-#include "binary/elf/places.h"
-#include "binary/table/finding.h"
+#include "binary/elf/debug_paths.h"
+#include "binary/table/symbol_match.h"
 
 struct object;
 
 // Takes over `file` and `access`, through which the paths inside the file are followed.
 // `path` is the workload's name for the file, and must outlive the object.
-struct object *object_create(const struct places *places, struct elf_file *file, const char *path,
-			     const struct access *access);
+struct object *object_create(const struct debug_paths *places, struct elf_file *file,
+			     const char *path, const struct access *access);
 void object_destroy(struct object *object); // Accepts NULL.
 
 const struct elf_file *object_file(const struct object *object);
@@ -24,8 +24,8 @@ enum name_detail object_detail(struct object *object, enum lookup_depth depth);
 
 // Adding `bias` to an address gives its offset.
 void object_find(struct object *object, uint64_t address, uint64_t bias, enum lookup_depth depth,
-		 struct finding *ret);
-void object_find_data(struct object *object, uint64_t address, struct finding *ret);
+		 struct symbol_match *ret);
+void object_find_data(struct object *object, uint64_t address, struct symbol_match *ret);
 
 bool object_function_range(struct object *object, uint64_t address, struct range *ret);
 bool object_go_frame(struct object *object, uint64_t address, struct go_frame *ret);

@@ -2,7 +2,7 @@
 
 #include "base/io.h"
 #include "binary/file/access.h"
-#include "binary/file/keeper.h"
+#include "binary/file/file_cache.h"
 
 #include <string.h>
 #include <time.h>
@@ -72,8 +72,8 @@ static void close_descriptor(struct content *content)
 
 void content_clear(struct content *content)
 {
-	if (content->fd >= 0 && content->keeper)
-		keeper_release_descriptor(content->keeper);
+	if (content->fd >= 0 && content->file_cache)
+		file_cache_release_descriptor(content->file_cache);
 	close_descriptor(content);
 	g_clear_pointer(&content->memory, g_bytes_unref);
 	g_clear_pointer(&content->path, g_free);
@@ -88,26 +88,28 @@ static bool is_unchanged(const struct content *content, int fd)
 	       file_stamp_equal(file_stamp_of(&now), file_stamp_of(&content->status));
 }
 
-static bool take_copy(struct content *content, struct keeper *keeper)
+static bool take_copy(struct content *content, struct file_cache *file_cache)
 {
 	if (content_size(content) > MAX_COPIED_FILE ||
-	    !keeper_copy(keeper, content->fd, 0, content_size(content), &content->position) ||
+	    !file_cache_copy(file_cache, content->fd, 0, content_size(content),
+			     &content->position) ||
 	    !is_unchanged(content, content->fd))
 		return false;
 	close_descriptor(content);
 	return true;
 }
 
-void content_settle(struct content *content, struct keeper *keeper)
+void content_settle(struct content *content, struct file_cache *file_cache)
 {
 	// Package managers replace a file by renaming, which a descriptor survives. Anything else
 	// may be overwritten in place, which only a copy survives.
 	bool stable = path_is_installed(content->path) &&
 		      time(NULL) - content->status.st_mtime > RECENT_SECONDS;
 
-	if (keeper && ((!stable && take_copy(content, keeper)) || keeper_claim_descriptor(keeper) ||
-		       (stable && take_copy(content, keeper))))
-		content->keeper = keeper;
+	if (file_cache &&
+	    ((!stable && take_copy(content, file_cache)) ||
+	     file_cache_claim_descriptor(file_cache) || (stable && take_copy(content, file_cache))))
+		content->file_cache = file_cache;
 	else
 		close_descriptor(content);
 }
@@ -138,7 +140,8 @@ bool content_read(struct content *content, uint64_t offset, void *buffer, size_t
 		       size);
 		return true;
 	}
-	if (content->keeper && content->fd < 0)
-		return keeper_read(content->keeper, content->position + offset, buffer, size);
+	if (content->file_cache && content->fd < 0)
+		return file_cache_read(content->file_cache, content->position + offset, buffer,
+				       size);
 	return read_shared_file(content, offset, buffer, size);
 }

@@ -9,7 +9,7 @@
 #include <stdint.h>
 #include <sys/stat.h>
 
-struct keeper;
+struct file_cache;
 
 struct file_stamp {
 	uint64_t size;
@@ -20,8 +20,8 @@ struct content {
 	char *path; // NULL for memory.
 	struct stat status;
 	GBytes *memory;
-	int fd;		       // -1 once copied or let go.
-	struct keeper *keeper; // Set if it holds the copy at `position`, or counts `fd`.
+	int fd;			       // -1 once copied or let go.
+	struct file_cache *file_cache; // Set if it holds the copy at `position`, or counts `fd`.
 	uint64_t position;
 	bool changed; // A read failed because the file is no longer what it was.
 };
@@ -31,9 +31,9 @@ void content_init_file(struct content *content, int fd, const char *path,
 void content_init_memory(struct content *content, GBytes *memory); // Both take over their source.
 void content_clear(struct content *content);
 
-// Decides how the bytes are reached from now on: by a private copy or the descriptor where a keeper
-// allows it, and otherwise by the path. `keeper` may be NULL.
-void content_settle(struct content *content, struct keeper *keeper);
+// Decides how the bytes are reached from now on: by a private copy or the descriptor where a file
+// cache allows it, and otherwise by the path. `file cache` may be NULL.
+void content_settle(struct content *content, struct file_cache *file_cache);
 
 bool content_read(struct content *content, uint64_t offset, void *buffer, size_t size);
 

@@ -4,7 +4,7 @@
 
 #include "binary/code.h"
 #include "binary/elf/elf_file.h"
-#include "binary/table/finding.h"
+#include "binary/table/symbol_match.h"
 
 struct go_table *go_table_read(struct elf_file *file); // NULL if there is none.
 void go_table_destroy(struct go_table *table);	       // Accepts NULL.

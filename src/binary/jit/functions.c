@@ -133,7 +133,7 @@ struct jit_history jit_functions_from(struct jit_functions *functions, uint64_t 
 }
 
 void jit_functions_find(struct jit_functions *functions, uint64_t address, uint64_t time,
-			struct finding *ret)
+			struct symbol_match *ret)
 {
 	struct jit_history history = jit_functions_from(functions, address, time);
 	uint32_t low = 0;

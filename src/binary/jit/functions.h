@@ -4,7 +4,7 @@
 #include "base/cursor.h"
 #include "base/vec.h"
 #include "binary/jit/frames.h"
-#include "binary/table/finding.h"
+#include "binary/table/symbol_match.h"
 
 enum {
 	JIT_MAX_FUNCTIONS = 1 << 22,
@@ -53,7 +53,7 @@ struct jit_history {
 struct jit_history jit_functions_from(struct jit_functions *functions, uint64_t address,
 				      uint64_t time);
 void jit_functions_find(struct jit_functions *functions, uint64_t address, uint64_t time,
-			struct finding *ret);
+			struct symbol_match *ret);
 
 // The parsers return how many bytes they have used. The rest is an unfinished entry, to be offered
 // again with what follows it.

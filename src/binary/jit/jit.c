@@ -298,7 +298,7 @@ size_t jit_moments(struct jit *jit, uint64_t address, uint64_t time, uint64_t *r
 	return CLAMP(history.count, 1, room);
 }
 
-void jit_find(struct jit *jit, uint64_t address, uint64_t moment, struct finding *ret)
+void jit_find(struct jit *jit, uint64_t address, uint64_t moment, struct symbol_match *ret)
 {
 	// A later map tells what is there last.
 	moment = jit->was_read ? UINT64_MAX : moment;

@@ -5,7 +5,7 @@
 #include "binary/code.h"
 #include "binary/file/access.h"
 #include "binary/jit/copies.h"
-#include "binary/table/finding.h"
+#include "binary/table/symbol_match.h"
 
 struct jit;
 
@@ -33,7 +33,7 @@ void jit_end(struct jit *jit);
 
 // As their namesakes in binary.h.
 bool jit_varies(struct jit *jit);
-void jit_find(struct jit *jit, uint64_t address, uint64_t moment, struct finding *ret);
+void jit_find(struct jit *jit, uint64_t address, uint64_t moment, struct symbol_match *ret);
 const char *jit_why_unnamed(struct jit *jit);
 
 // The moment of `address` at `time`, and then its later ones. Returns how many, at least one.

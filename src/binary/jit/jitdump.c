@@ -15,7 +15,7 @@ enum {
 #define V8_PADDING 0xdeadbeef
 #define V8_LINE_SKEW 0x40
 
-struct file_header {
+struct jitdump_header {
 	uint32_t magic, version, size, machine, padding, pid;
 	uint64_t time, flags;
 };
@@ -122,7 +122,7 @@ static void read_frames(struct jitdump *dump, struct jit_functions *functions, s
 static bool read_file_header(struct jitdump *dump, struct cursor *bytes)
 {
 	struct cursor ahead = *bytes;
-	struct file_header header;
+	struct jitdump_header header;
 
 	if (!cursor_copy(&ahead, sizeof(header), &header))
 		return false;

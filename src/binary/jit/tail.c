@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "binary/file/keeper.h"
+#include "binary/file/file_cache.h"
 
 enum {
 	BLOCK = 256 << 10,

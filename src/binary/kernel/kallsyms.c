@@ -15,25 +15,25 @@ enum {
 };
 
 // A table is a header, the entries in the order of their addresses, and their strings.
-struct header {
+struct kallsyms_header {
 	uint64_t count;
 	uint64_t text, stext;
 };
 
-struct entry {
+struct kallsyms_entry {
 	uint64_t address;
 	uint32_t name, module; // Offsets into the strings, which start with an empty one.
 };
 
-struct builder {
-	struct header header;
-	VEC(struct entry) entries;
+struct kallsyms_builder {
+	struct kallsyms_header header;
+	VEC(struct kallsyms_entry) entries;
 	GString *strings;
 	uint32_t module; // The last one.
 	bool unsorted;
 };
 
-static uint32_t add_string(struct builder *builder, struct cursor word)
+static uint32_t add_string(struct kallsyms_builder *builder, struct cursor word)
 {
 	uint32_t offset = (uint32_t)builder->strings->len;
 
@@ -42,9 +42,9 @@ static uint32_t add_string(struct builder *builder, struct cursor word)
 	return offset;
 }
 
-static void add_line(struct builder *builder, struct cursor line)
+static void add_line(struct kallsyms_builder *builder, struct cursor line)
 {
-	struct entry entry = { 0 };
+	struct kallsyms_entry entry = { 0 };
 
 	if (!line_take_hex(&line, &entry.address) || !entry.address)
 		return;
@@ -72,7 +72,7 @@ static void add_line(struct builder *builder, struct cursor line)
 
 static int compare_entries(const void *left, const void *right)
 {
-	const struct entry *a = left, *b = right;
+	const struct kallsyms_entry *a = left, *b = right;
 
 	return COMPARE(a->address, b->address) ?: COMPARE(a->name, b->name);
 }
@@ -86,9 +86,9 @@ static bool is_boundary(const char *name)
 }
 
 // Of aliases the last stays, as in perf.
-static void drop_aliases(struct builder *builder)
+static void drop_aliases(struct kallsyms_builder *builder)
 {
-	struct entry *entries = builder->entries.items;
+	struct kallsyms_entry *entries = builder->entries.items;
 	size_t kept = 0;
 
 	for (size_t i = 0; i < builder->entries.count; i++) {
@@ -103,7 +103,7 @@ static void drop_aliases(struct builder *builder)
 GBytes *kallsyms_parse(const char *text, size_t size)
 {
 	g_autoptr(GString) strings = g_string_sized_new(size / 2);
-	struct builder builder = { .strings = strings };
+	struct kallsyms_builder builder = { .strings = strings };
 	struct cursor rest = text_without_mark(cursor_of(text, size));
 
 	g_string_append_c(strings, '\0');
@@ -115,7 +115,7 @@ GBytes *kallsyms_parse(const char *text, size_t size)
 		vec_sort(&builder.entries, compare_entries);
 	drop_aliases(&builder);
 
-	size_t entries_size = builder.header.count * sizeof(struct entry);
+	size_t entries_size = builder.header.count * sizeof(struct kallsyms_entry);
 	size_t total = sizeof(builder.header) + entries_size + strings->len;
 	char *table = g_malloc(total);
 
@@ -148,18 +148,18 @@ GBytes *kallsyms_read(const char *path, GError **error)
 bool kallsyms_is_valid(GBytes *table)
 {
 	size_t size = 0;
-	const struct header *header = g_bytes_get_data(table, &size);
+	const struct kallsyms_header *header = g_bytes_get_data(table, &size);
 
 	return size > sizeof(*header) &&
-	       header->count <= (size - sizeof(*header) - 1) / sizeof(struct entry) &&
+	       header->count <= (size - sizeof(*header) - 1) / sizeof(struct kallsyms_entry) &&
 	       ((const char *)header)[size - 1] == '\0';
 }
 
 bool kallsyms_find(GBytes *table, uint64_t address, struct kallsyms_symbol *ret)
 {
 	size_t size = 0;
-	const struct header *header = g_bytes_get_data(table, &size);
-	const struct entry *entries = (const struct entry *)(header + 1);
+	const struct kallsyms_header *header = g_bytes_get_data(table, &size);
+	const struct kallsyms_entry *entries = (const struct kallsyms_entry *)(header + 1);
 	const char *strings = (const char *)(entries + header->count);
 	size_t strings_size = size - (size_t)(strings - (const char *)header);
 	size_t low = 0;
@@ -175,7 +175,7 @@ bool kallsyms_find(GBytes *table, uint64_t address, struct kallsyms_symbol *ret)
 	if (!low || MAX(entries[low - 1].name, entries[low - 1].module) >= strings_size)
 		return false;
 
-	const struct entry *entry = &entries[low - 1];
+	const struct kallsyms_entry *entry = &entries[low - 1];
 	// No sizes are given. The last symbol of the kernel or a module gets a page, as in perf.
 	bool last = low == header->count || entries[low].module != entry->module;
 	uint64_t end = low < header->count ? entries[low].address : UINT64_MAX;
@@ -189,7 +189,7 @@ bool kallsyms_find(GBytes *table, uint64_t address, struct kallsyms_symbol *ret)
 
 uint64_t kallsyms_anchor(GBytes *table, const char *name)
 {
-	const struct header *header = g_bytes_get_data(table, NULL);
+	const struct kallsyms_header *header = g_bytes_get_data(table, NULL);
 
 	if (strcmp(name, "_text") == 0)
 		return header->text;

@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <string.h>
 
-#include "binary/holding.h"
+#include "base/lock_guard.h"
 #include "binary/kernel/kallsyms.h"
 
 struct kernel {
@@ -49,7 +49,7 @@ void kernel_destroy(struct kernel *kernel)
 static void *running_symbols(void *argument)
 {
 	struct kernel *kernel = argument;
-	HOLDING(&kernel->lock);
+	LOCK_GUARD(&kernel->lock);
 
 	if (!kernel->tried_running)
 		kernel->running = running_kernel_symbols(!kernel->options->no_kernel_cache);
@@ -74,7 +74,7 @@ static GBytes *cached_symbols(struct kernel *kernel, const struct binary_id *id)
 {
 	g_autofree char *path = g_build_filename(kernel->options->build_id_cache, KERNEL_PATH,
 						 binary_id_format(id).hex, "kallsyms", NULL);
-	HOLDING(&kernel->lock);
+	LOCK_GUARD(&kernel->lock);
 
 	if (!kernel->tried_cached && id->size)
 		kernel->cached = kallsyms_read(path, NULL);
@@ -162,7 +162,7 @@ struct kernel_view kernel_view(struct kernel *kernel, const struct binary_identi
 	return module ? narrow_to_module(view, running, module) : view;
 }
 
-void kernel_view_find(const struct kernel_view *view, uint64_t address, struct finding *ret)
+void kernel_view_find(const struct kernel_view *view, uint64_t address, struct symbol_match *ret)
 {
 	struct kallsyms_symbol symbol;
 

@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "binary/binaries.h"
 #include "binary/kernel/running.h"
-#include "binary/table/finding.h"
+#include "binary/table/symbol_match.h"
 
 struct kernel;
 
@@ -30,4 +30,4 @@ struct kernel_anchor kernel_anchor_of(const struct binary_identity *image);
 // `module` is NULL for the image itself. Its path is its short name, and must outlive the view.
 struct kernel_view kernel_view(struct kernel *kernel, const struct binary_identity *image,
 			       const struct binary_identity *module);
-void kernel_view_find(const struct kernel_view *view, uint64_t address, struct finding *ret);
+void kernel_view_find(const struct kernel_view *view, uint64_t address, struct symbol_match *ret);

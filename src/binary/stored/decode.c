@@ -14,13 +14,13 @@ struct stored_names {
 	GHashTable *by_key;
 };
 
-struct reader {
+struct names_reader {
 	struct cursor rest;
 	VEC(const char *) strings;
 	bool damaged; // Once set, every read gives zero.
 };
 
-static uint64_t read_number(struct reader *reader)
+static uint64_t read_number(struct names_reader *reader)
 {
 	uint64_t value = 0;
 
@@ -29,7 +29,7 @@ static uint64_t read_number(struct reader *reader)
 	return value;
 }
 
-static uint64_t read_at_most(struct reader *reader, uint64_t limit)
+static uint64_t read_at_most(struct names_reader *reader, uint64_t limit)
 {
 	uint64_t value = read_number(reader);
 
@@ -38,7 +38,7 @@ static uint64_t read_at_most(struct reader *reader, uint64_t limit)
 }
 
 // 0 is none, 1 is a new string that follows, and n is the string that was new as number n - 2.
-static const char *read_string(struct reader *reader)
+static const char *read_string(struct names_reader *reader)
 {
 	uint64_t number = read_at_most(reader, reader->strings.count + 1);
 	const char *text = NULL;
@@ -52,7 +52,7 @@ static const char *read_string(struct reader *reader)
 	return text;
 }
 
-static void read_place(struct reader *reader, struct stored_binary *binary)
+static void read_place(struct names_reader *reader, struct stored_binary *binary)
 {
 	struct stored_place before =
 		binary->places.count ? *vec_last(&binary->places) : (struct stored_place){ 0 };
@@ -64,7 +64,7 @@ static void read_place(struct reader *reader, struct stored_binary *binary)
 	place.name = read_string(reader);
 	place.size = read_number(reader);
 	place.start = place.size ? before.start + read_number(reader) : before.start;
-	place.frame_count = (uint32_t)read_at_most(reader, FINDING_MAX_FRAMES);
+	place.frame_count = (uint32_t)read_at_most(reader, MATCH_MAX_FRAMES);
 	for (uint32_t i = 0; i < place.frame_count; i++) {
 		struct source_frame frame = { .function = read_string(reader) };
 
@@ -76,7 +76,7 @@ static void read_place(struct reader *reader, struct stored_binary *binary)
 	vec_push(&binary->places, place);
 }
 
-static void read_binary(struct reader *reader, GHashTable *by_key)
+static void read_binary(struct names_reader *reader, GHashTable *by_key)
 {
 	struct stored_binary *binary = g_new0(struct stored_binary, 1);
 	const char *key = read_string(reader);
@@ -128,7 +128,7 @@ struct error *stored_names_decode(const void *bytes, size_t size, struct stored_
 	names->payload = g_malloc(payload_size);
 	names->by_key = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_binary);
 
-	struct reader reader = {
+	struct names_reader reader = {
 		.rest = cursor_of(names->payload, payload_size),
 		.damaged = ZSTD_decompress(names->payload, payload_size, packed.pos,
 					   cursor_left(&packed)) != payload_size,

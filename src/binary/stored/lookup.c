@@ -17,16 +17,17 @@ static size_t count_up_to(const struct stored_binary *binary, uint64_t offset, u
 	return low;
 }
 
-static void take_function(const struct stored_place *place, uint64_t offset, struct finding *ret)
+static void take_function(const struct stored_place *place, uint64_t offset,
+			  struct symbol_match *ret)
 {
-	finding_reset(ret, place->address - place->offset + offset);
+	symbol_match_reset(ret, place->address - place->offset + offset);
 	ret->name = place->name;
 	ret->start = place->size ? place->start : 0;
 	ret->size = place->size;
 }
 
 bool stored_find(const struct stored_binary *binary, uint64_t offset, uint64_t moment,
-		 struct finding *ret)
+		 struct symbol_match *ret)
 {
 	size_t count = count_up_to(binary, offset, moment);
 	const struct stored_place *place = count ? &binary->places.items[count - 1] : NULL;
@@ -40,7 +41,8 @@ bool stored_find(const struct stored_binary *binary, uint64_t offset, uint64_t m
 	return true;
 }
 
-void stored_find_function(const struct stored_binary *binary, uint64_t offset, struct finding *ret)
+void stored_find_function(const struct stored_binary *binary, uint64_t offset,
+			  struct symbol_match *ret)
 {
 	size_t count = count_up_to(binary, offset, 0);
 

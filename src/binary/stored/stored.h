@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/vec.h"
-#include "binary/table/finding.h"
+#include "binary/table/symbol_match.h"
 
 enum {
 	STORED_VERSION = 1,
@@ -36,9 +36,10 @@ const struct stored_binary *stored_names_find(const struct stored_names *names, 
 
 // False, with `ret` untouched, unless this very place was stored.
 bool stored_find(const struct stored_binary *binary, uint64_t offset, uint64_t moment,
-		 struct finding *ret);
+		 struct symbol_match *ret);
 
 // For an offset that was not stored: the function of a neighbour, if that covers it.
-void stored_find_function(const struct stored_binary *binary, uint64_t offset, struct finding *ret);
+void stored_find_function(const struct stored_binary *binary, uint64_t offset,
+			  struct symbol_match *ret);
 
 uint64_t stored_moment(const struct stored_binary *binary, uint64_t offset, uint64_t time);

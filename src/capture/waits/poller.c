@@ -9,7 +9,7 @@
 #include "base/io.h"
 #include "capture/thread.h"
 #include "capture/waits/snapshot.h"
-#include "host/process/allowance.h"
+#include "host/process/limits.h"
 #include "host/process/proc.h"
 #include "sample/wait.h"
 
@@ -118,7 +118,7 @@ static bool look_at(struct poller *poller, struct watched *thread)
 	return true;
 }
 
-static void watch(struct poller *poller, struct target_thread id, bool is_new)
+static void watcher(struct poller *poller, struct target_thread id, bool is_new)
 {
 	if (!g_hash_table_add(poller->known, GINT_TO_POINTER(id.tid)))
 		return;
@@ -141,9 +141,9 @@ static void search(struct poller *poller, bool is_first)
 		g_autoptr(GArray) threads = id.pid == id.tid ? proc_threads(id.pid) : NULL;
 
 		for (guint j = 0; threads && j < threads->len; j++)
-			watch(poller,
-			      (struct target_thread){ id.pid, g_array_index(threads, pid_t, j) },
-			      true);
+			watcher(poller,
+				(struct target_thread){ id.pid, g_array_index(threads, pid_t, j) },
+				true);
 		for (guint j = 0; j < children->len; j++) {
 			pid_t child = g_array_index(children, pid_t, j);
 
@@ -152,7 +152,7 @@ static void search(struct poller *poller, bool is_first)
 			if (is_first)
 				g_hash_table_add(poller->known, GINT_TO_POINTER(child));
 			else
-				watch(poller, (struct target_thread){ child, child }, true);
+				watcher(poller, (struct target_thread){ child, child }, true);
 		}
 	}
 	poller->searched_at = sample_clock_now(poller->options.clock);
@@ -200,7 +200,7 @@ struct error *poller_start(const struct poller_options *options, struct poller *
 	poller->known = g_hash_table_new(NULL, NULL);
 	poller->searched_at = sample_clock_now(options->clock);
 	for (size_t i = 0; i < options->thread_count; i++)
-		watch(poller, options->threads[i], false);
+		watcher(poller, options->threads[i], false);
 	if (options->inherit)
 		search(poller, true);
 	return thread_start(&poller->thread, "wait-polling", poll_threads, poller);

@@ -5,21 +5,21 @@
 
 #include "cli/terminal.h"
 #include "cli/views/formats.h"
-#include "present/compare/words.h"
+#include "present/compare/format.h"
 #include "present/summary.h"
 
 enum {
 	FAILURES_NAMED = 5
 };
 
-struct job {
+struct diff_job {
 	struct diff_options *options;
 	struct comparison *comparison;
-	VEC(struct source) sources;
+	VEC(struct compared_file) sources;
 	struct out image, page; // With --flame-graph and --page.
 };
 
-static void job_clear(struct job *job)
+static void job_clear(struct diff_job *job)
 {
 	out_discard(&job->image);
 	out_discard(&job->page);
@@ -29,7 +29,7 @@ static void job_clear(struct job *job)
 	vec_free(&job->sources);
 }
 
-static struct error *start(struct job *job)
+static struct error *start(struct diff_job *job)
 {
 	struct diff_options *options = job->options;
 	struct profile_options *profile = &options->reader.profile;
@@ -63,7 +63,7 @@ static bool took_samples(const struct profile *profile)
 	return false;
 }
 
-static struct error *add_recording(struct job *job, enum side side, const char *path)
+static struct error *add_recording(struct diff_job *job, enum side side, const char *path)
 {
 	AUTO(reader_close) struct reader reader = { 0 };
 	struct error *err =
@@ -87,8 +87,8 @@ static struct error *add_recording(struct job *job, enum side side, const char *
 	return NULL;
 }
 
-static struct error *add_host(struct job *job, enum side side, const struct aggregate *aggregate,
-			      const struct aggregate_part *part)
+static struct error *add_host(struct diff_job *job, enum side side,
+			      const struct aggregate *aggregate, const struct aggregate_part *part)
 {
 	struct reader_flags *flags = &job->options->reader;
 	AUTO(reader_close)
@@ -104,7 +104,7 @@ static struct error *add_host(struct job *job, enum side side, const struct aggr
 	return NULL;
 }
 
-static struct error *add_hosts(struct job *job, enum side side)
+static struct error *add_hosts(struct diff_job *job, enum side side)
 {
 	struct reader_flags *flags = &job->options->reader;
 	AUTO(reader_close) struct reader reader = { 0 };
@@ -149,7 +149,7 @@ static struct error *check_something_is_compared(const struct comparison *compar
 			    "record both sides with the same -e and the same privileges");
 }
 
-static struct error *open_outputs(struct job *job)
+static struct error *open_outputs(struct diff_job *job)
 {
 	const struct diff_options *options = job->options;
 	g_autoptr(GPtrArray) inputs = g_ptr_array_new();
@@ -164,7 +164,7 @@ static struct error *open_outputs(struct job *job)
 	return err || !options->page ? err : out_open(options->page, paths, &job->page);
 }
 
-static struct error *draw(struct job *job, const struct compared *compared)
+static struct error *draw(struct diff_job *job, const struct compared *compared)
 {
 	const struct diff_options *options = job->options;
 
@@ -195,7 +195,7 @@ static struct error *print(const struct diff_options *options, const struct comp
 	return out_close(&standard);
 }
 
-static struct error *show(struct job *job)
+static struct error *show(struct diff_job *job)
 {
 	const struct compared compared = { job->comparison, job->sources.items, job->sources.count,
 					   job->options->all_rows };
@@ -247,7 +247,7 @@ static struct error *check_limit(const struct comparison *comparison, double lim
 }
 
 // As in perf, colons divide --time into one part for each file.
-static struct error *add_recordings(struct job *job)
+static struct error *add_recordings(struct diff_job *job)
 {
 	struct diff_options *options = job->options;
 	g_auto(GStrv) times = g_strsplit(options->reader.times ?: "", ":", -1);
@@ -276,7 +276,7 @@ static struct error *add_recordings(struct job *job)
 
 struct error *diff_recordings(struct diff_options *options)
 {
-	AUTO(job_clear) struct job job = { options, .image = OUT_MEMORY, .page = OUT_MEMORY };
+	AUTO(job_clear) struct diff_job job = { options, .image = OUT_MEMORY, .page = OUT_MEMORY };
 	struct error *err = start(&job) ?: open_outputs(&job) ?: add_recordings(&job);
 
 	if (err)

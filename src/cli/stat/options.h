@@ -4,7 +4,7 @@
 #include "cli/metric_flags.h"
 
 #include "base/vec.h"
-#include "count/watch.h"
+#include "count/stat_loop.h"
 
 #define STAT_MOST_RUNS 100000
 

@@ -90,7 +90,8 @@ static struct error *print(struct printer *printer, struct run *const *runs, siz
 		.cgroup_of_counter = printer->subject->cgroup_of_counter,
 		.hide_zeros = options->all_cpus && options->aggregation == AGGREGATE_THREAD,
 	};
-	g_autoptr(CountTable) table =
+	AUTO(count_table_destroyp)
+	struct count_table *table =
 		count_table_create(printer->plan, printer->layout, &table_options, runs, count);
 
 	if (options->quiet)

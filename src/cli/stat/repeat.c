@@ -4,8 +4,8 @@
 
 #include "base/progress.h"
 
-struct series {
-	const struct watch_options *watch;
+struct repeats {
+	const struct stat_loop_options *loop;
 	struct printer *printer;
 	GPtrArray *runs;
 	struct outcome first_failure;
@@ -14,7 +14,7 @@ struct series {
 	bool stopped;
 };
 
-PRINTF_LIKE(2, 3) static void notice(const struct series *series, const char *format, ...)
+PRINTF_LIKE(2, 3) static void notice(const struct repeats *series, const char *format, ...)
 {
 	va_list arguments;
 
@@ -24,16 +24,15 @@ PRINTF_LIKE(2, 3) static void notice(const struct series *series, const char *fo
 	printer_notice(series->printer, text);
 }
 
-static struct error *run_hook(const struct series *series, const char *flag, const char *line)
+static struct error *run_hook(const struct repeats *series, const char *flag, const char *line)
 {
-	return line ? error_wrap(run_shell_command(line, series->watch->signals), "%s", flag) :
-		      NULL;
+	return line ? error_wrap(run_shell_command(line, series->loop->signals), "%s", flag) : NULL;
 }
 
-static struct error *run_once(struct series *series, bool warming_up)
+static struct error *run_once(struct repeats *series, bool warming_up)
 {
 	const struct stat_options *options = series->printer->options;
-	g_autoptr(Run) run = NULL;
+	AUTO(run_destroyp) struct run *run = NULL;
 	struct outcome outcome;
 	struct error *err;
 
@@ -41,7 +40,7 @@ static struct error *run_once(struct series *series, bool warming_up)
 		return err;
 	if (options->sync)
 		sync();
-	err = watch_run(series->watch, &outcome, &run);
+	err = stat_loop_run(series->loop, &outcome, &run);
 	if (err) {
 		series->start_failure = outcome.exit_code;
 		return err;
@@ -59,7 +58,7 @@ static struct error *run_once(struct series *series, bool warming_up)
 	return err ?: run_hook(series, "--post", options->post);
 }
 
-static struct error *run_all(struct series *series)
+static struct error *run_all(struct repeats *series)
 {
 	const struct stat_options *options = series->printer->options;
 	uint64_t total = options->repeat ? options->warmup + options->repeat : UINT64_MAX;
@@ -73,12 +72,12 @@ static struct error *run_all(struct series *series)
 		err = run_once(series, done < options->warmup);
 		if (done + 1 < total)
 			series->stopped |=
-				signals_take(series->watch->signals, &(struct signal_event){ 0 });
+				signals_take(series->loop->signals, &(struct signal_event){ 0 });
 	}
 	return err;
 }
 
-static void tell_failures(const struct series *series)
+static void tell_failures(const struct repeats *series)
 {
 	const struct stat_options *options = series->printer->options;
 
@@ -90,11 +89,11 @@ static void tell_failures(const struct series *series)
 		       options->command[0], series->failures, series->first_failure.exit_code);
 }
 
-struct error *repeat_runs(const struct watch_options *watch, struct printer *printer,
+struct error *repeat_runs(const struct stat_loop_options *loop, struct printer *printer,
 			  int *exit_code)
 {
 	g_autoptr(GPtrArray) runs = g_ptr_array_new_with_free_func((GDestroyNotify)run_destroy);
-	struct series series = { watch, printer, runs };
+	struct repeats series = { loop, printer, runs };
 	struct error *err = run_all(&series), *unprinted = NULL;
 
 	if (!err)

@@ -59,7 +59,7 @@ static struct error *cgroup_list(const struct stat_options *options, const struc
 		.selections = options->selections.items,
 		.selection_count = options->lists_before_cgroups,
 	};
-	g_autoptr(Plan) earlier = NULL;
+	AUTO(plan_destroyp) struct plan *earlier = NULL;
 	struct error *err;
 
 	if (options->each_cgroup)

@@ -9,16 +9,16 @@ enum {
 
 #define NAME_LETTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_.:-"
 
-struct parser {
+struct formula_parser {
 	const char *at;
 	GHashTable *definitions;
 	struct formula *formula;
 	unsigned int depth;
 };
 
-static struct error *parse_sum(struct parser *parser);
+static struct error *parse_sum(struct formula_parser *parser);
 
-static bool take(struct parser *parser, char wanted)
+static bool take(struct formula_parser *parser, char wanted)
 {
 	parser->at += strspn(parser->at, " \t");
 	bool found = *parser->at == wanted;
@@ -27,7 +27,7 @@ static bool take(struct parser *parser, char wanted)
 	return found;
 }
 
-static struct error *expect(struct parser *parser, const char *what)
+static struct error *expect(struct formula_parser *parser, const char *what)
 {
 	return error_advise(
 		*parser->at ? error_new("%s should come before '%s'", what, parser->at) :
@@ -36,7 +36,7 @@ static struct error *expect(struct parser *parser, const char *what)
 		"that has slashes or commas in double quotes");
 }
 
-static struct error *add_step(struct parser *parser, struct formula_step step)
+static struct error *add_step(struct formula_parser *parser, struct formula_step step)
 {
 	vec_push(&parser->formula->steps, step);
 	return parser->formula->steps.count > MOST_STEPS ?
@@ -45,7 +45,7 @@ static struct error *add_step(struct parser *parser, struct formula_step step)
 		       NULL;
 }
 
-static struct error *add_event(struct parser *parser, const char *name)
+static struct error *add_event(struct formula_parser *parser, const char *name)
 {
 	GPtrArray *events = parser->formula->events;
 	guint index = events->len;
@@ -55,12 +55,12 @@ static struct error *add_event(struct parser *parser, const char *name)
 	return add_step(parser, (struct formula_step){ 'e', .event = index });
 }
 
-static struct error *parse_whole(struct parser *parser)
+static struct error *parse_whole(struct formula_parser *parser)
 {
 	return parse_sum(parser) ?: take(parser, '\0') ? NULL : expect(parser, "an operator");
 }
 
-static struct error *parse_call(struct parser *parser, char operation)
+static struct error *parse_call(struct formula_parser *parser, char operation)
 {
 	struct error *err = parse_sum(parser)	      ?:
 				    take(parser, ',') ? parse_sum(parser) :
@@ -71,7 +71,7 @@ static struct error *parse_call(struct parser *parser, char operation)
 	return err ?: add_step(parser, (struct formula_step){ operation });
 }
 
-static struct error *parse_name(struct parser *parser)
+static struct error *parse_name(struct formula_parser *parser)
 {
 	g_autofree char *name = g_strndup(parser->at, strspn(parser->at, NAME_LETTERS));
 	g_autofree char *lower = g_ascii_strdown(name, -1);
@@ -84,13 +84,13 @@ static struct error *parse_name(struct parser *parser)
 		return add_step(parser, (struct formula_step){ 's' });
 	if (!definition)
 		return add_event(parser, name);
-	struct parser inner = *parser;
+	struct formula_parser inner = *parser;
 
 	inner.at = definition;
 	return parse_whole(&inner);
 }
 
-static struct error *parse_operand(struct parser *parser)
+static struct error *parse_operand(struct formula_parser *parser)
 {
 	if (take(parser, '('))
 		return parse_sum(parser) ?: take(parser, ')') ? NULL : expect(parser, "')'");
@@ -112,8 +112,8 @@ static struct error *parse_operand(struct parser *parser)
 	return add_step(parser, (struct formula_step){ 'n', number });
 }
 
-static struct error *parse_chain(struct parser *parser, const char operators[2],
-				 struct error *(*parse_part)(struct parser *))
+static struct error *parse_chain(struct formula_parser *parser, const char operators[2],
+				 struct error *(*parse_part)(struct formula_parser *))
 {
 	struct error *err = parse_part(parser);
 
@@ -125,12 +125,12 @@ static struct error *parse_chain(struct parser *parser, const char operators[2],
 	return err;
 }
 
-static struct error *parse_product(struct parser *parser)
+static struct error *parse_product(struct formula_parser *parser)
 {
 	return parse_chain(parser, "*/", parse_operand);
 }
 
-static struct error *parse_sum(struct parser *parser)
+static struct error *parse_sum(struct formula_parser *parser)
 {
 	if (parser->depth == DEEPEST)
 		return error_new("it is defined by itself, or nested over %d deep", DEEPEST);
@@ -144,7 +144,7 @@ static struct error *parse_sum(struct parser *parser)
 struct error *formula_compile(const char *text, GHashTable *definitions, struct formula *ret)
 {
 	*ret = (struct formula){ .events = g_ptr_array_new_with_free_func(g_free) };
-	return parse_whole(&(struct parser){ text, definitions, ret });
+	return parse_whole(&(struct formula_parser){ text, definitions, ret });
 }
 
 void formula_clear(struct formula *formula)

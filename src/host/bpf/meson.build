@@ -1,6 +1,6 @@
 # BPF bytecode is the same for every little-endian CPU, and libbpf fits it to the running kernel.
 if libbpf.found()
-  foreach name : ['hook', 'ledger', 'python', 'waits', 'walk']
+  foreach name : ['hook', 'accounting', 'python', 'waits', 'walk']
     bytecode = custom_target(
       input: name + '.bpf.c',
       output: name + '.bpf.o',
@@ -23,4 +23,4 @@ if libbpf.found()
     )
   endforeach
 endif
-sources += files('hooks.c', 'ledger.c', 'targets.c', 'waits.c', libbpf.found() ? 'programs.c' : 'programs_absent.c')
+sources += files('hooks.c', 'accounting.c', 'targets.c', 'waits.c', libbpf.found() ? 'programs.c' : 'programs_absent.c')

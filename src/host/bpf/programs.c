@@ -14,8 +14,8 @@
 #define KERNEL_NEEDS \
 	"It needs Linux 5.10 or later with CONFIG_BPF_EVENTS and CONFIG_DEBUG_INFO_BTF."
 
-static const _Alignas(8) uint8_t ledger_bytes[] = {
-#include "host/bpf/ledger.bpf.h"
+static const _Alignas(8) uint8_t accounting_bytes[] = {
+#include "host/bpf/accounting.bpf.h"
 };
 
 static const _Alignas(8) uint8_t waits_bytes[] = {
@@ -38,7 +38,7 @@ static const struct {
 	const uint8_t *bytes;
 	size_t size;
 } objects[] = {
-	[PROGRAMS_OF_LEDGER] = { ledger_bytes, sizeof(ledger_bytes) },
+	[PROGRAMS_OF_ACCOUNTING] = { accounting_bytes, sizeof(accounting_bytes) },
 	[PROGRAMS_OF_WAITS] = { waits_bytes, sizeof(waits_bytes) },
 	[PROGRAMS_OF_HOOK] = { hook_bytes, sizeof(hook_bytes) },
 	[PROGRAMS_OF_PYTHON] = { python_bytes, sizeof(python_bytes) },

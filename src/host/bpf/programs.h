@@ -5,7 +5,7 @@
 #include "base/error.h"
 
 enum program_set {
-	PROGRAMS_OF_LEDGER,
+	PROGRAMS_OF_ACCOUNTING,
 	PROGRAMS_OF_WAITS,
 	PROGRAMS_OF_HOOK,
 	PROGRAMS_OF_PYTHON,

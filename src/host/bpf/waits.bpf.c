@@ -18,7 +18,7 @@ enum state {
 	RUNNABLE,
 };
 
-struct thread {
+struct waiting_thread {
 	__u64 since;
 	__u64 blocked_ns; // The weight of the wait before this turn on the run queue.
 	__u32 phases[RUNNABLE + 1];
@@ -33,7 +33,7 @@ struct waits_variables variables; // NOLINT(cppcoreguidelines-avoid-non-const-gl
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__type(key, __u64);
-	__type(value, struct thread);
+	__type(value, struct waiting_thread);
 } threads SEC(".maps");
 
 // By thread id: whether it is to be followed only from its exec on.
@@ -58,12 +58,12 @@ struct {
 } after_tracepoint SEC(".maps"), after_kprobe SEC(".maps");
 // NOLINTEND(cppcoreguidelines-avoid-non-const-global-variables)
 
-static __always_inline struct thread *follow(__u64 task, enum state state, bool awaits_exec)
+static __always_inline struct waiting_thread *follow(__u64 task, enum state state, bool awaits_exec)
 {
 	__u32 random = bpf_get_prandom_u32();
-	struct thread thread = { .since = bpf_ktime_get_ns(),
-				 .state = state,
-				 .awaits_exec = awaits_exec };
+	struct waiting_thread thread = { .since = bpf_ktime_get_ns(),
+					 .state = state,
+					 .awaits_exec = awaits_exec };
 
 	thread.phases[BLOCKED] = random >> PHASE_BITS;
 	thread.phases[RUNNABLE] = (__u16)random;
@@ -81,7 +81,7 @@ static __always_inline bool is_in_scope(struct task_struct *task)
 }
 
 // A long wait weighs its length. Short ones add up, and the one that fills a period weighs it all.
-static __always_inline __u64 weigh(struct thread *thread, enum state state, __u64 length)
+static __always_inline __u64 weigh(struct waiting_thread *thread, enum state state, __u64 length)
 {
 	__u64 period = SHARED(variables.period_ns);
 
@@ -106,7 +106,7 @@ SEC("raw_tp/sched_switch")
 int on_switch(struct bpf_raw_tracepoint_args *context)
 {
 	__u64 task = context->args[1];
-	struct thread *thread = bpf_map_lookup_elem(&threads, &task);
+	struct waiting_thread *thread = bpf_map_lookup_elem(&threads, &task);
 
 	if (!thread && is_in_scope((void *)task))
 		thread = follow(task, RUNNING, false);
@@ -121,7 +121,7 @@ SEC("raw_tp/sched_waking")
 int on_waking(struct bpf_raw_tracepoint_args *context)
 {
 	__u64 task = context->args[0];
-	struct thread *thread = bpf_map_lookup_elem(&threads, &task);
+	struct waiting_thread *thread = bpf_map_lookup_elem(&threads, &task);
 
 	if (!thread)
 		return 0;
@@ -147,7 +147,7 @@ int on_waking(struct bpf_raw_tracepoint_args *context)
 static __always_inline int arrive(void *context, void *next)
 {
 	__u64 task = bpf_get_current_task();
-	struct thread *thread = bpf_map_lookup_elem(&threads, &task);
+	struct waiting_thread *thread = bpf_map_lookup_elem(&threads, &task);
 
 	if (!thread || thread->state == RUNNING)
 		return 0;
@@ -199,7 +199,7 @@ SEC("raw_tp/sched_process_exec")
 int on_exec(struct bpf_raw_tracepoint_args *context)
 {
 	__u64 task = context->args[0];
-	struct thread *thread = bpf_map_lookup_elem(&threads, &task);
+	struct waiting_thread *thread = bpf_map_lookup_elem(&threads, &task);
 
 	if (thread)
 		thread->awaits_exec = false;
@@ -256,7 +256,7 @@ int each_task(struct bpf_iter__task *context)
 	__u64 pointer = (__u64)task;
 
 	bpf_probe_read_kernel(&key, sizeof(key), &pointer);
-	struct thread *thread = bpf_map_lookup_elem(&threads, &key);
+	struct waiting_thread *thread = bpf_map_lookup_elem(&threads, &key);
 
 	if (!thread && variables.pass == PASS_FOLLOW)
 		follow_if_wanted(task, key);

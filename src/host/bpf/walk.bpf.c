@@ -23,7 +23,7 @@ enum {
 
 #define ARM64_ADDRESS_MASK ((1UL << 48) - 1)
 
-struct walk {
+struct walk_state {
 	__u64 pc, sp, fp, link;
 	struct walk_mapping mapping; // The last one that was found.
 	__u32 process, low, high;
@@ -59,7 +59,7 @@ struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, 1);
 	__type(key, __u32);
-	__type(value, struct walk);
+	__type(value, struct walk_state);
 } walks SEC(".maps");
 
 struct {
@@ -76,7 +76,7 @@ struct {
 	})
 
 // The searches keep their bounds in the map, where the verifier does not follow them turn by turn.
-static __always_inline bool find_mapping(struct walk *walk, __u64 address)
+static __always_inline bool find_mapping(struct walk_state *walk, __u64 address)
 {
 	if (address >= walk->mapping.start && address < walk->mapping.end)
 		return true;
@@ -98,7 +98,7 @@ static __always_inline bool find_mapping(struct walk *walk, __u64 address)
 	return address >= walk->mapping.start && address < walk->mapping.end;
 }
 
-static __always_inline const struct walk_row *find_row(struct walk *walk, __u64 place)
+static __always_inline const struct walk_row *find_row(struct walk_state *walk, __u64 place)
 {
 	__u64 key = place >> WALK_WINDOW_BITS;
 	const struct walk_window *window =
@@ -127,7 +127,7 @@ static __always_inline bool read_slot(__u64 *ret, __u64 address)
 	return !bpf_probe_read_user(ret, sizeof(*ret), (void *)address);
 }
 
-static __always_inline bool follow(struct walk *walk, const struct walk_row *row)
+static __always_inline bool follow(struct walk_state *walk, const struct walk_row *row)
 {
 	__u64 cfa = (row->kind == ROW_FROM_FP ? walk->fp : walk->sp) + row->cfa;
 
@@ -149,7 +149,7 @@ static __always_inline bool follow(struct walk *walk, const struct walk_row *row
 // Returns 1 to stop.
 static long step(__u32 index, void *unused)
 {
-	struct walk *walk = bpf_map_lookup_elem(&walks, &(__u32){ 0 });
+	struct walk_state *walk = bpf_map_lookup_elem(&walks, &(__u32){ 0 });
 
 	if (!walk)
 		return 1;
@@ -200,7 +200,7 @@ static __always_inline void describe_interrupt(void *context, struct walk_report
 }
 
 // Those of the entry into the kernel, which go together even where a precise IP is older.
-static __always_inline bool take_user_registers(struct walk *walk)
+static __always_inline bool take_user_registers(struct walk_state *walk)
 {
 	const __u64 *saved = walk->registers;
 
@@ -239,7 +239,7 @@ SEC("perf_event")
 int on_sample(void *context)
 {
 	const struct hooked_event *event = bpf_map_lookup_elem(&hooked_event, &(__u32){ 0 });
-	struct walk *walk = bpf_map_lookup_elem(&walks, &(__u32){ 0 });
+	struct walk_state *walk = bpf_map_lookup_elem(&walks, &(__u32){ 0 });
 	struct task_struct *task = (void *)bpf_get_current_task();
 	__u64 token = image_token_of(task);
 

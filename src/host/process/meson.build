@@ -1,1 +1,1 @@
-sources += files('allowance.c', 'control.c', 'proc.c', 'signals.c', 'target.c', 'workload.c')
+sources += files('limits.c', 'control.c', 'proc.c', 'signals.c', 'target.c', 'workload.c')

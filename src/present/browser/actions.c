@@ -74,7 +74,8 @@ static void zoom(struct browser *browser, int kind)
 {
 	const struct outline_line *line = browser_selection(browser);
 	AUTO(subject_clear)
-	struct subject subject = line ? browser_subject(browser, line) : (struct subject){ 0 };
+	struct zoom_subject subject =
+		line ? browser_subject(browser, line) : (struct zoom_subject){ 0 };
 
 	if (!line && kind != ZOOM_KERNEL && !zoom_subject(&browser->zoom, kind))
 		return;
@@ -88,7 +89,7 @@ static void annotate(struct browser *browser, int unused)
 
 	if (!line)
 		return;
-	AUTO(subject_clear) struct subject subject = browser_subject(browser, line);
+	AUTO(subject_clear) struct zoom_subject subject = browser_subject(browser, line);
 
 	code_view_run(browser, &subject);
 }
@@ -99,12 +100,12 @@ static void open_menu(struct browser *browser, int unused)
 
 	if (!line)
 		return;
-	AUTO(subject_clear) struct subject subject = browser_subject(browser, line);
+	AUTO(subject_clear) struct zoom_subject subject = browser_subject(browser, line);
 	g_auto(GStrv) items = g_new0(char *, ZOOM_KIND_COUNT + 2);
 
 	items[0] = g_strconcat("Annotate ", subject.function, NULL);
 	for (int kind = 0; kind < ZOOM_KIND_COUNT; kind++) {
-		const struct subject *zoomed = zoom_subject(&browser->zoom, kind);
+		const struct zoom_subject *zoomed = zoom_subject(&browser->zoom, kind);
 		g_autofree char *what = zoom_describe(kind, zoomed ?: &subject);
 
 		items[kind + 1] = g_strconcat(zoomed ? "Zoom out of " : "Zoom into ", what, NULL);

@@ -56,7 +56,7 @@ struct error *browser_annotate(const struct profile *profile, const struct brows
 			       uint32_t event, uint32_t frame)
 {
 	AUTO(browser_clear) struct browser browser = { 0 };
-	AUTO(subject_clear) struct subject subject = subject_of_frame(profile, frame);
+	AUTO(subject_clear) struct zoom_subject subject = subject_of_frame(profile, frame);
 	struct error *err = start(&browser, profile, options);
 
 	if (err)

@@ -23,7 +23,7 @@ static const char help[] = "Up Down      Move; also PgUp, PgDn, Space, Home and 
 
 struct code_view {
 	struct browser *browser;
-	const struct subject *subject;
+	const struct zoom_subject *subject;
 	struct listing *listing;
 	uint64_t generation;
 	enum tree_value value;
@@ -174,8 +174,8 @@ static void follow(struct code_view *view)
 		// The listing may be replaced while the callee's is shown.
 		g_autofree char *name = g_strdup(line->callee);
 
-		code_view_run(view->browser,
-			      &(struct subject){ .function = name, .dso = view->subject->dso });
+		code_view_run(view->browser, &(struct zoom_subject){ .function = name,
+								     .dso = view->subject->dso });
 	} else {
 		browser_say(view->browser, "This line neither jumps nor calls");
 	}
@@ -249,7 +249,7 @@ static void press(struct code_view *view, int key)
 		search(view);
 }
 
-void code_view_run(struct browser *browser, const struct subject *subject)
+void code_view_run(struct browser *browser, const struct zoom_subject *subject)
 {
 	AUTO(code_view_clear) struct code_view view = { browser, subject };
 

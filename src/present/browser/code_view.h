@@ -4,4 +4,4 @@
 #include "present/browser/state.h"
 
 // Returns when the user leaves it. A function that cannot be shown leaves a message instead.
-void code_view_run(struct browser *browser, const struct subject *subject);
+void code_view_run(struct browser *browser, const struct zoom_subject *subject);

@@ -114,7 +114,7 @@ const struct outline_line *browser_selection(const struct browser *browser)
 		       NULL;
 }
 
-struct subject browser_subject(const struct browser *browser, const struct outline_line *line)
+struct zoom_subject browser_subject(const struct browser *browser, const struct outline_line *line)
 {
 	return subject_of(browser->view, browser->table->rows.items[line->row].entry,
 			  outline_frame(&browser->outline, line));

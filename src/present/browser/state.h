@@ -41,7 +41,7 @@ void browser_say(struct browser *browser, const char *format, ...) PRINTF_LIKE(2
 
 // NULL if there are no lines.
 const struct outline_line *browser_selection(const struct browser *browser);
-struct subject browser_subject(const struct browser *browser, const struct outline_line *line);
+struct zoom_subject browser_subject(const struct browser *browser, const struct outline_line *line);
 
 // The event after this one (1) or before it (-1) that deserves showing; it wraps around.
 uint32_t browser_neighbour_event(const struct browser *browser, int step);

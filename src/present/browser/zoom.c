@@ -2,18 +2,19 @@
 
 #include "query/name_set.h"
 
-struct subject subject_of_frame(const struct profile *profile, uint32_t frame)
+struct zoom_subject subject_of_frame(const struct profile *profile, uint32_t frame)
 {
 	// An inlined function has no code of its own. The one that holds it is a later frame.
 	while (profile_function_of(profile, frame)->inlined)
 		frame++;
-	return (struct subject){ .dso = g_strdup(profile_dso_of(profile, frame)->path),
-				 .function = g_strdup(profile_function_of(profile, frame)->name) };
+	return (struct zoom_subject){ .dso = g_strdup(profile_dso_of(profile, frame)->path),
+				      .function =
+					      g_strdup(profile_function_of(profile, frame)->name) };
 }
 
-struct subject subject_of(const struct view *view, uint32_t entry, uint32_t frame)
+struct zoom_subject subject_of(const struct view *view, uint32_t entry, uint32_t frame)
 {
-	struct subject subject = subject_of_frame(view->profile, frame);
+	struct zoom_subject subject = subject_of_frame(view->profile, frame);
 	struct view_entry described = { 0 };
 
 	view_entry(view, entry, &described);
@@ -23,14 +24,14 @@ struct subject subject_of(const struct view *view, uint32_t entry, uint32_t fram
 	return subject;
 }
 
-void subject_clear(struct subject *subject)
+void subject_clear(struct zoom_subject *subject)
 {
 	g_free(subject->comm);
 	g_free(subject->dso);
 	g_free(subject->function);
 }
 
-uint32_t subject_frame(const struct subject *subject, const struct profile *profile)
+uint32_t subject_frame(const struct zoom_subject *subject, const struct profile *profile)
 {
 	for (uint32_t frame = 0; frame < profile->frames.count; frame++) {
 		const struct profile_function *function = profile_function_of(profile, frame);
@@ -51,7 +52,7 @@ static const struct zoom_step *find_step(const struct zoom *zoom, enum zoom_kind
 	return NULL;
 }
 
-const struct subject *zoom_subject(const struct zoom *zoom, enum zoom_kind kind)
+const struct zoom_subject *zoom_subject(const struct zoom *zoom, enum zoom_kind kind)
 {
 	const struct zoom_step *step = find_step(zoom, kind);
 
@@ -65,7 +66,7 @@ static void remove_step(struct zoom *zoom, size_t index)
 		zoom->steps[index] = zoom->steps[index + 1];
 }
 
-void zoom_toggle(struct zoom *zoom, enum zoom_kind kind, const struct subject *subject)
+void zoom_toggle(struct zoom *zoom, enum zoom_kind kind, const struct zoom_subject *subject)
 {
 	const struct zoom_step *step = find_step(zoom, kind);
 
@@ -103,7 +104,7 @@ static bool is_one_thread(const struct zoom_step *step)
 	return step->kind == ZOOM_THREAD && step->subject.tid >= 0;
 }
 
-char *zoom_describe(enum zoom_kind kind, const struct subject *subject)
+char *zoom_describe(enum zoom_kind kind, const struct zoom_subject *subject)
 {
 	if (kind == ZOOM_KERNEL)
 		return g_strdup("the kernel");

@@ -13,38 +13,38 @@ enum zoom_kind {
 };
 
 // The things that one line of the browser stands for.
-struct subject {
+struct zoom_subject {
 	char *comm, *dso, *function;
 	int32_t tid; // -1 for an interrupt.
 	enum context context;
 };
 
-struct subject subject_of_frame(const struct profile *profile, uint32_t frame);
-struct subject subject_of(const struct view *view, uint32_t entry, uint32_t frame);
-void subject_clear(struct subject *subject);
+struct zoom_subject subject_of_frame(const struct profile *profile, uint32_t frame);
+struct zoom_subject subject_of(const struct view *view, uint32_t entry, uint32_t frame);
+void subject_clear(struct zoom_subject *subject);
 // A frame of the subject's function, or NO_FRAME if the profile has none any more.
-uint32_t subject_frame(const struct subject *subject, const struct profile *profile);
+uint32_t subject_frame(const struct zoom_subject *subject, const struct profile *profile);
 
 // A zeroed one narrows nothing.
 struct zoom {
 	struct zoom_step {
 		enum zoom_kind kind;
-		struct subject subject;
+		struct zoom_subject subject;
 	} steps[ZOOM_KIND_COUNT];
 	size_t count;
 	GHashTable *comms, *dsos; // Back the filter.
 };
 
 // NULL unless this kind is in force.
-const struct subject *zoom_subject(const struct zoom *zoom, enum zoom_kind kind);
+const struct zoom_subject *zoom_subject(const struct zoom *zoom, enum zoom_kind kind);
 // Zooms into the subject, or out again if this kind is in force.
-void zoom_toggle(struct zoom *zoom, enum zoom_kind kind, const struct subject *subject);
+void zoom_toggle(struct zoom *zoom, enum zoom_kind kind, const struct zoom_subject *subject);
 // Undoes the latest step.
 void zoom_out(struct zoom *zoom);
 void zoom_clear(struct zoom *zoom);
 
 // "thread spin (42)", for g_free().
-char *zoom_describe(enum zoom_kind kind, const struct subject *subject);
+char *zoom_describe(enum zoom_kind kind, const struct zoom_subject *subject);
 
 // Narrows a filter, which then lasts until the next call. A binary is left to zoom_keeps_dso()
 // unless `by_leaf`.

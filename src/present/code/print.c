@@ -19,7 +19,7 @@ struct omission {
 	struct amount amount;
 };
 
-struct printer {
+struct code_printer {
 	struct out *out;
 	const struct view *view;
 	const struct code_format *format;
@@ -86,7 +86,7 @@ struct error *first_function(const struct view *view, const char *symbol, uint32
 			    "`cleanperf report` says why names are missing");
 }
 
-static void omit(struct printer *p, const char *dso, const char *reason, struct amount amount)
+static void omit(struct code_printer *p, const char *dso, const char *reason, struct amount amount)
 {
 	struct omission_key key = { dso, g_intern_string(reason) };
 	uint32_t id = set_intern(&p->omissions, &key);
@@ -94,7 +94,7 @@ static void omit(struct printer *p, const char *dso, const char *reason, struct 
 	amount_add(&p->omissions.items[id].amount, amount);
 }
 
-static void print_value(const struct printer *p, struct amount amount, double percent)
+static void print_value(const struct code_printer *p, struct amount amount, double percent)
 {
 	if (p->format->show_period || p->format->show_samples) {
 		out_decimal(p->out, p->format->show_period ? amount.period : amount.samples,
@@ -108,12 +108,12 @@ static void print_value(const struct printer *p, struct amount amount, double pe
 	out_printf(p->out, "%*.2f%s", p->width, percent, colored ? "\033[m" : "");
 }
 
-static void print_remark(const struct printer *p, const char *indent, const char *text)
+static void print_remark(const struct code_printer *p, const char *indent, const char *text)
 {
 	out_printf(p->out, "%*s : %s%s\n", p->width, "", indent, text);
 }
 
-static void print_hot_lines(const struct printer *p, const struct listing *listing,
+static void print_hot_lines(const struct code_printer *p, const struct listing *listing,
 			    const struct sampled_function *function)
 {
 	const struct listing_options *options = &p->format->listing;
@@ -138,7 +138,7 @@ static void print_hot_lines(const struct printer *p, const struct listing *listi
 	out_char(p->out, '\n');
 }
 
-static void print_heading(const struct printer *p, const struct listing *listing)
+static void print_heading(const struct code_printer *p, const struct listing *listing)
 {
 	const struct code_format *format = p->format;
 
@@ -153,7 +153,7 @@ static void print_heading(const struct printer *p, const struct listing *listing
 	out_char(p->out, '\n');
 }
 
-static void print_lines(const struct printer *p, const struct listing *listing)
+static void print_lines(const struct code_printer *p, const struct listing *listing)
 {
 	vec_for_each(line, &listing->lines) {
 		if (line->kind != LINE_INSTRUCTION) {
@@ -167,14 +167,14 @@ static void print_lines(const struct printer *p, const struct listing *listing)
 }
 
 // Bare addresses are worth a listing only to someone who asked for the function.
-static bool is_worth_listing(const struct printer *p, const struct annotation *annotation)
+static bool is_worth_listing(const struct code_printer *p, const struct annotation *annotation)
 {
 	if (!annotation->why_no_code)
 		return true;
 	return !p->format->skip_missing && (p->format->symbol || annotation->rows.items[0].file);
 }
 
-static void print_function(struct printer *p, const struct sampled_function *function)
+static void print_function(struct code_printer *p, const struct sampled_function *function)
 {
 	const struct code_format *format = p->format;
 	struct amount amount = function->hits.amount;
@@ -199,7 +199,7 @@ static void print_function(struct printer *p, const struct sampled_function *fun
 	print_lines(p, listing);
 }
 
-static void print_totals(const struct printer *p)
+static void print_totals(const struct code_printer *p)
 {
 	const char *event = p->view->profile->events[p->event].name;
 	g_autofree char *contexts = contexts_line(p->view, p->event);
@@ -214,7 +214,7 @@ static void print_totals(const struct printer *p)
 	out_printf(p->out, "# Contexts of %s: %s\n", event, contexts);
 }
 
-static void print_event(struct printer *p)
+static void print_event(struct code_printer *p)
 {
 	AUTO(sampled_functions_clear)
 	struct sampled_functions all = sampled_functions_of(p->view, p->event);
@@ -248,7 +248,8 @@ struct error *print_code(struct out *out, const struct view *view, const struct 
 	g_autofree char *nothing = empty_reason(view);
 	AUTO(source_files_destroyp)
 	struct source_files *sources = source_files_create(&format->listing.search);
-	struct printer p = { out, view, format, sources, .width = format->show_period ? 12 : 8 };
+	struct code_printer p = { out, view, format, sources,
+				  .width = format->show_period ? 12 : 8 };
 	struct error *err;
 	uint32_t event, frame;
 

@@ -5,7 +5,7 @@
 #include "query/compare/comparison.h"
 
 // What is left to say of a recording once it is closed. All text is clean.
-struct source {
+struct compared_file {
 	enum side side;
 	char *path;
 	bool complete;
@@ -16,12 +16,12 @@ struct source {
 	GPtrArray *counters; // One line each.
 };
 
-struct source source_describe(enum side side, const char *path, const struct view *view);
-void source_clear(struct source *source);
+struct compared_file source_describe(enum side side, const char *path, const struct view *view);
+void source_clear(struct compared_file *source);
 
 struct compared {
 	const struct comparison *comparison;
-	const struct source *sources;
+	const struct compared_file *sources;
 	size_t source_count;
 	bool all_sources; // Else the notes describe one of each side, and those that lack samples.
 };

@@ -1,9 +1,9 @@
 // Each event is drawn twice, with the widths of each side, so that vanished code shows as well.
 
-#include "present/compare/words.h"
+#include "present/compare/format.h"
 #include "present/export/flame_svg.h"
 
-struct drawing {
+struct flame_drawing {
 	const struct compared_event *event;
 	struct call_tree tree;
 	char *heading;
@@ -11,7 +11,7 @@ struct drawing {
 
 static void describe(const void *context, uint32_t node, struct flame_look *ret)
 {
-	const struct compared_event *event = ((const struct drawing *)context)->event;
+	const struct compared_event *event = ((const struct flame_drawing *)context)->event;
 	const struct paths *paths = &event->paths;
 	struct change change = paths_change(paths, node, &event->noise);
 
@@ -35,8 +35,8 @@ void compare_flame_graph(struct out *out, const struct compared *compared)
 {
 	static const enum side top_down[] = { AFTER, BEFORE };
 	const struct comparison *comparison = compared->comparison;
-	g_autofree struct drawing *drawings =
-		g_new(struct drawing, SIDES * comparison->events.count);
+	g_autofree struct flame_drawing *drawings =
+		g_new(struct flame_drawing, SIDES * comparison->events.count);
 	g_autofree struct flame_graph *graphs =
 		g_new(struct flame_graph, SIDES * comparison->events.count);
 	g_auto(GStrv) notes = comparison_notes(compared);
@@ -45,11 +45,11 @@ void compare_flame_graph(struct out *out, const struct compared *compared)
 	vec_for_each(event, &comparison->events) {
 		for (size_t i = 0; event->in_all && i < SIDES; i++) {
 			enum side side = top_down[i];
-			struct drawing *drawing = &drawings[count];
+			struct flame_drawing *drawing = &drawings[count];
 
 			if (!event->total.tallies[side].samples)
 				continue;
-			*drawing = (struct drawing){
+			*drawing = (struct flame_drawing){
 				event, paths_of_side(&event->paths, side),
 				g_strdup_printf(
 					"%s %s: %s %s", event->name, side_name(side),

@@ -1,5 +1,5 @@
 #include "base/json.h"
-#include "present/compare/words.h"
+#include "present/compare/format.h"
 
 static json_t *side_object(const struct compared_event *event, const struct compared_row *row,
 			   enum side side)
@@ -58,7 +58,7 @@ static json_t *source_list(const struct compared *compared, enum side side)
 	json_t *list = json_array();
 
 	for (size_t i = 0; i < compared->source_count; i++) {
-		const struct source *source = &compared->sources[i];
+		const struct compared_file *source = &compared->sources[i];
 
 		if (source->side == side)
 			json_array_append_new(list,

@@ -1,1 +1,1 @@
-sources += files('flame.c', 'json.c', 'page.c', 'text.c', 'words.c')
+sources += files('flame.c', 'json.c', 'page.c', 'text.c', 'format.c')

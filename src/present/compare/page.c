@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "present/compare/words.h"
+#include "present/compare/format.h"
 #include "present/page/assets.h"
 #include "present/page/packing.h"
 #include "query/timeline/flame_tree.h"

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "binary/shorten.h"
-#include "present/compare/words.h"
+#include "present/compare/format.h"
 
 // Rows without a significant change show from this share of the total on.
 #define SMALL_PERCENT 1.0
@@ -26,23 +26,23 @@ enum column {
 	COLUMNS
 };
 
-struct line {
+struct comparison_line {
 	struct figure cells[COLUMNS];
 	char *name;
 	const char *dso;   // Or NULL.
 	const char *color; // Or NULL.
 };
 
-struct sheet {
-	VEC(struct line) lines;
+struct comparison_sheet {
+	VEC(struct comparison_line) lines;
 	size_t hidden_rows;
 };
 
-static struct line line_of(const struct compared_event *event, const struct change *change,
-			   char *name, const char *dso)
+static struct comparison_line line_of(const struct compared_event *event,
+				      const struct change *change, char *name, const char *dso)
 {
 	const struct difference *difference = &change->difference;
-	struct line line = {
+	struct comparison_line line = {
 		.cells = {
 			[COLUMN_BEFORE] = period_figure(event, change->means[BEFORE], false),
 			[COLUMN_AFTER] = period_figure(event, change->means[AFTER], false),
@@ -67,13 +67,13 @@ static struct line line_of(const struct compared_event *event, const struct chan
 	return line;
 }
 
-static struct line titles(const struct sort_order *order)
+static struct comparison_line titles(const struct sort_order *order)
 {
 	GString *keys = g_string_new(NULL);
 
 	for (size_t i = 0; i < order->count; i++)
 		g_string_append_printf(keys, "%s%s", i ? "  " : "", order->keys[i]->title);
-	return (struct line){
+	return (struct comparison_line){
 		{ { "Before" },
 		  { "After" },
 		  { "Change" },
@@ -91,10 +91,11 @@ static bool is_small(const struct compared_event *event, const struct compared_r
 		    compared_row_percent(event, row, AFTER)) < SMALL_PERCENT;
 }
 
-static struct sheet lay_out(const struct comparison *comparison, const struct compared_event *event,
-			    const struct compare_format *format)
+static struct comparison_sheet lay_out(const struct comparison *comparison,
+				       const struct compared_event *event,
+				       const struct compare_format *format)
 {
-	struct sheet sheet = { 0 };
+	struct comparison_sheet sheet = { 0 };
 
 	if (!format->quiet) {
 		vec_push(&sheet.lines, titles(&comparison->options.order));
@@ -113,7 +114,7 @@ static struct sheet lay_out(const struct comparison *comparison, const struct co
 	return sheet;
 }
 
-static void shorten_names(const struct sheet *sheet, int room)
+static void shorten_names(const struct comparison_sheet *sheet, int room)
 {
 	g_autofree char **names = g_new(char *, sheet->lines.count + 1);
 	int widest_dso = 0;
@@ -128,7 +129,7 @@ static void shorten_names(const struct sheet *sheet, int room)
 		sheet->lines.items[i].name = names[i];
 }
 
-static void write_lines(struct out *out, const struct sheet *sheet,
+static void write_lines(struct out *out, const struct comparison_sheet *sheet,
 			const struct compare_format *format)
 {
 	int widths[COLUMNS] = { 0 }, room = format->width;
@@ -186,7 +187,7 @@ static void write_findings(struct out *out, const struct compared_event *event, 
 static void write_event(struct out *out, const struct comparison *comparison,
 			const struct compared_event *event, const struct compare_format *format)
 {
-	struct sheet sheet = lay_out(comparison, event, format);
+	struct comparison_sheet sheet = lay_out(comparison, event, format);
 	bool repeats = comparison->recordings[BEFORE] + comparison->recordings[AFTER] > SIDES;
 
 	if (!format->quiet) {

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "present/counts/words.h"
+#include "present/counts/format.h"
 
 enum {
 	WIDEST_NAME = 60

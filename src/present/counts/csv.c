@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "present/counts/counts.h"
-#include "present/counts/words.h"
+#include "present/counts/format.h"
 
 // Quoted as in RFC 4180 where it would otherwise split the row.
 static void print_field(const char *name, const char *separator, FILE *out)

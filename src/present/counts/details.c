@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "host/sysfs.h"
-#include "present/counts/words.h"
+#include "present/counts/format.h"
 
 enum {
 	OUTLIERS_LISTED = 5,

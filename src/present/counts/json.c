@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "present/counts/counts.h"
-#include "present/counts/words.h"
+#include "present/counts/format.h"
 
 static void set_text(json_t *object, const char *name, const char *text)
 {

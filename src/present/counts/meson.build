@@ -6,5 +6,5 @@ sources += files(
   'text.c',
   'trial_json.c',
   'trial_text.c',
-  'words.c',
+  'format.c',
 )

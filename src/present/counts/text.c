@@ -4,7 +4,7 @@
 
 #include "present/counts/counts.h"
 #include "present/counts/details.h"
-#include "present/counts/words.h"
+#include "present/counts/format.h"
 
 enum {
 	VALUE_WIDTH = 18,

@@ -1,8 +1,8 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "present/counts/format.h"
 #include "present/counts/trial.h"
-#include "present/counts/words.h"
 
 static json_t *runs_of(const struct trial_series *series)
 {

@@ -1,8 +1,8 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "present/counts/format.h"
 #include "present/counts/trial.h"
-#include "present/counts/words.h"
 
 // A change of this many margins is found nine times in ten.
 #define MARGINS_TO_SHOW 1.5

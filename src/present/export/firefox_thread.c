@@ -16,12 +16,12 @@ struct resource {
 	uint32_t dso, name;
 };
 
-struct function {
+struct firefox_function {
 	uint32_t id, name, resource;
 	int64_t file;
 };
 
-struct frame {
+struct firefox_frame {
 	struct frame_key {
 		uint32_t id, context;
 	} key;
@@ -32,8 +32,8 @@ struct tables {
 	const struct profile *profile;
 	SET(const char *) strings;
 	SET(struct resource) resources;
-	SET(struct function) functions;
-	SET(struct frame) frames;
+	SET(struct firefox_function) functions;
+	SET(struct firefox_frame) frames;
 	struct call_tree stacks; // A stack's number is one less than its node.
 	struct marked_stack stack;
 	VEC(uint32_t) path;
@@ -55,10 +55,10 @@ static uint32_t function_of(struct tables *tables, const struct profile_frame *f
 
 		tables->resources.items[resource].name =
 			string_of(tables, tables->profile->dsos.items[source->dso].name);
-		tables->functions.items[id] =
-			(struct function){ frame->function, string_of(tables, source->name),
-					   resource,
-					   frame->file ? string_of(tables, frame->file) : NONE };
+		tables->functions.items[id] = (struct firefox_function){
+			frame->function, string_of(tables, source->name), resource,
+			frame->file ? string_of(tables, frame->file) : NONE
+		};
 	}
 	return id;
 }
@@ -80,7 +80,8 @@ static uint32_t add_stack(struct tables *tables, const struct view *view, uint32
 
 		if (id == known)
 			tables->frames.items[id] =
-				(struct frame){ key, function_of(tables, frame), inline_depth };
+				(struct firefox_frame){ key, function_of(tables, frame),
+							inline_depth };
 		inline_depth = frame->inner_count ? inline_depth + 1 : 0;
 		vec_push(&tables->path, id);
 	}
@@ -199,7 +200,7 @@ static int64_t address_of(const struct profile_frame *frame)
 static void write_frames(struct out *out, const struct tables *tables)
 {
 	const struct profile_frame *sources = tables->profile->frames.items;
-	const struct frame *frames = tables->frames.items;
+	const struct firefox_frame *frames = tables->frames.items;
 	size_t count = tables->frames.count;
 
 	begin_table(out, "frameTable", count);
@@ -219,7 +220,7 @@ static void write_frames(struct out *out, const struct tables *tables)
 
 static void write_functions(struct out *out, const struct tables *tables)
 {
-	const struct function *functions = tables->functions.items;
+	const struct firefox_function *functions = tables->functions.items;
 	size_t count = tables->functions.count;
 
 	begin_table(out, "funcTable", count);

@@ -30,16 +30,16 @@ struct box {
 	double x, width;
 };
 
-struct layout {
+struct flame_layout {
 	VEC(struct box) boxes;
 	uint32_t rows;
 	bool hides_frames;
 };
 
-static struct layout lay_out(const struct call_tree *tree)
+static struct flame_layout lay_out(const struct call_tree *tree)
 {
 	const struct tree_node *nodes = tree->nodes.items;
-	struct layout layout = { 0 };
+	struct flame_layout layout = { 0 };
 	VEC(double) next_x = { 0 }; // By depth.
 	uint32_t node = TREE_ROOT, depth = 0;
 
@@ -150,7 +150,7 @@ static void write_frame(struct out *out, const struct flame_look *look, bool dif
 }
 
 // The image's height is known only at the end, so its body goes to memory first.
-struct sheet {
+struct svg_sheet {
 	const struct flame_image *image;
 	struct out body;
 	int y;
@@ -182,9 +182,9 @@ static void write_data(struct out *out, const struct flame_graph *graph)
 	out_text(out, "</metadata>\n");
 }
 
-static void draw_graph(struct sheet *sheet, const struct flame_graph *graph)
+static void draw_graph(struct svg_sheet *sheet, const struct flame_graph *graph)
 {
-	struct layout layout = lay_out(graph->tree);
+	struct flame_layout layout = lay_out(graph->tree);
 	g_autoptr(GString) detail = g_string_new(NULL);
 	g_autoptr(GString) caption = g_string_new(NULL);
 	g_autofree char *heading = text_fit(graph->heading, NOTE_COLUMNS);
@@ -208,7 +208,7 @@ static void draw_graph(struct sheet *sheet, const struct flame_graph *graph)
 	vec_free(&layout.boxes);
 }
 
-static void draw_note(struct sheet *sheet, const char *note)
+static void draw_note(struct svg_sheet *sheet, const char *note)
 {
 	g_auto(GStrv) lines = text_wrap(note, NOTE_COLUMNS);
 
@@ -218,7 +218,7 @@ static void draw_note(struct sheet *sheet, const char *note)
 	}
 }
 
-static void draw_legend(struct sheet *sheet)
+static void draw_legend(struct svg_sheet *sheet)
 {
 	const char *const changes[] = { "less", "unchanged", "more" };
 	bool differential = sheet->image->differential;
@@ -243,7 +243,7 @@ static void draw_legend(struct sheet *sheet)
 
 void flame_svg_write(struct out *out, const struct flame_image *image)
 {
-	struct sheet sheet = { image, OUT_MEMORY, TITLE_HEIGHT };
+	struct svg_sheet sheet = { image, OUT_MEMORY, TITLE_HEIGHT };
 	g_autofree char *title = text_fit(image->title, TITLE_COLUMNS);
 
 	write_text(&sheet.body, "title", 0, 32, title);

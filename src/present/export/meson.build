@@ -5,7 +5,7 @@ sources += files(
   'firefox_thread.c',
   'flame_svg.c',
   'folded.c',
-  'glance.c',
+  'profile_summary.c',
   'palette.c',
   'pprof.c',
   'svg.c',

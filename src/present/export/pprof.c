@@ -10,17 +10,17 @@ enum {
 	MOST_LABELS = 6
 };
 
-struct function_key {
+struct pprof_function_key {
 	const char *file;
 	uint64_t function;
 };
 
-struct writer {
+struct pprof_writer {
 	const struct export_request *request;
 	const struct profile *profile;
 	struct out packed;
 	GHashTable *string_ids;
-	SET(struct function_key) functions;
+	SET(struct pprof_function_key) functions;
 	bool *has_mapping, *has_location; // By dso and by frame. Ids are one more than those.
 	size_t *columns;		  // Of each event's two values.
 	VEC(int64_t) values;
@@ -30,7 +30,7 @@ struct writer {
 	VEC(Pprof__Line *) line_pointers;
 };
 
-static void pack(struct writer *writer, const Pprof__Profile *part)
+static void pack(struct pprof_writer *writer, const Pprof__Profile *part)
 {
 	size_t size = pprof__profile__get_packed_size(part);
 
@@ -48,7 +48,7 @@ static void pack(struct writer *writer, const Pprof__Profile *part)
 		pack(writer, &part);                        \
 	} while (0)
 
-static int64_t string_id(struct writer *writer, const char *text)
+static int64_t string_id(struct pprof_writer *writer, const char *text)
 {
 	void *id;
 
@@ -60,7 +60,7 @@ static int64_t string_id(struct writer *writer, const char *text)
 	return GPOINTER_TO_UINT(id);
 }
 
-static uint64_t mapping_id(struct writer *writer, uint32_t dso_id)
+static uint64_t mapping_id(struct pprof_writer *writer, uint32_t dso_id)
 {
 	const struct profile_dso *dso = &writer->profile->dsos.items[dso_id];
 	Pprof__Mapping mapping = PPROF__MAPPING__INIT;
@@ -84,9 +84,9 @@ static uint64_t mapping_id(struct writer *writer, uint32_t dso_id)
 	return mapping.id;
 }
 
-static uint64_t function_id(struct writer *writer, const struct profile_frame *frame)
+static uint64_t function_id(struct pprof_writer *writer, const struct profile_frame *frame)
 {
-	struct function_key key = { frame->file, frame->function };
+	struct pprof_function_key key = { frame->file, frame->function };
 	size_t known = writer->functions.count;
 	Pprof__Function function = PPROF__FUNCTION__INIT;
 
@@ -101,7 +101,7 @@ static uint64_t function_id(struct writer *writer, const struct profile_frame *f
 }
 
 // The frames of one address are one location.
-static uint64_t location_id(struct writer *writer, uint32_t innermost, size_t count)
+static uint64_t location_id(struct pprof_writer *writer, uint32_t innermost, size_t count)
 {
 	const struct profile_frame *frames = &writer->profile->frames.items[innermost];
 	Pprof__Location location = PPROF__LOCATION__INIT;
@@ -128,7 +128,7 @@ static uint64_t location_id(struct writer *writer, uint32_t innermost, size_t co
 	return location.id;
 }
 
-static void list_locations(struct writer *writer, uint32_t entry)
+static void list_locations(struct pprof_writer *writer, uint32_t entry)
 {
 	const struct profile_frame *frames = writer->profile->frames.items;
 	struct frame_list *stack = &writer->stack;
@@ -148,7 +148,7 @@ struct labels {
 	size_t count;
 };
 
-static Pprof__Label *add_label(struct writer *writer, struct labels *labels, const char *key)
+static Pprof__Label *add_label(struct pprof_writer *writer, struct labels *labels, const char *key)
 {
 	Pprof__Label *label = labels->pointers[labels->count] = &labels->items[labels->count];
 
@@ -158,14 +158,14 @@ static Pprof__Label *add_label(struct writer *writer, struct labels *labels, con
 	return label;
 }
 
-static void add_text(struct writer *writer, struct labels *labels, const char *key,
+static void add_text(struct pprof_writer *writer, struct labels *labels, const char *key,
 		     const char *text)
 {
 	if (text)
 		add_label(writer, labels, key)->text = string_id(writer, text);
 }
 
-static void add_number(struct writer *writer, struct labels *labels, const char *key,
+static void add_number(struct pprof_writer *writer, struct labels *labels, const char *key,
 		       int32_t number)
 {
 	if (number < 0)
@@ -177,7 +177,7 @@ static void add_number(struct writer *writer, struct labels *labels, const char 
 	label->unit = string_id(writer, "count");
 }
 
-static void pack_sample(struct writer *writer, const struct view_entry *entry)
+static void pack_sample(struct pprof_writer *writer, const struct view_entry *entry)
 {
 	Pprof__Sample sample = PPROF__SAMPLE__INIT;
 	int64_t *values = &writer->values.items[writer->columns[entry->event]];
@@ -202,7 +202,8 @@ static void pack_sample(struct writer *writer, const struct view_entry *entry)
 	values[0] = values[1] = 0;
 }
 
-static Pprof__ValueType pack_sample_type(struct writer *writer, const char *name, const char *unit)
+static Pprof__ValueType pack_sample_type(struct pprof_writer *writer, const char *name,
+					 const char *unit)
 {
 	Pprof__ValueType type = PPROF__VALUE_TYPE__INIT;
 
@@ -214,7 +215,7 @@ static Pprof__ValueType pack_sample_type(struct writer *writer, const char *name
 }
 
 // The first event is the default, and its count is plain "samples".
-static void pack_event(struct writer *writer, uint32_t id)
+static void pack_event(struct pprof_writer *writer, uint32_t id)
 {
 	const struct profile_event *event = &writer->profile->events[id];
 	struct amount kept = writer->request->view->events[id].kept;
@@ -236,13 +237,13 @@ static void pack_event(struct writer *writer, uint32_t id)
 }
 
 // Takes over the text.
-static void pack_comment(struct writer *writer, char *text)
+static void pack_comment(struct pprof_writer *writer, char *text)
 {
 	PACK_ITEM(writer, comments, string_id(writer, text));
 	g_free(text);
 }
 
-static void pack_description(struct writer *writer)
+static void pack_description(struct pprof_writer *writer)
 {
 	const struct profile *profile = writer->profile;
 	Pprof__Profile part = PPROF__PROFILE__INIT;
@@ -257,7 +258,7 @@ static void pack_description(struct writer *writer)
 }
 
 // pprof names a profile after its first mapping, which should be the busiest program.
-static void pack_main_mapping(struct writer *writer)
+static void pack_main_mapping(struct pprof_writer *writer)
 {
 	const struct profile *profile = writer->profile;
 	uint32_t main_frame = NO_FRAME;
@@ -283,13 +284,13 @@ void export_pprof(struct out *out, const struct export_request *request)
 	g_autofree bool *has_mapping = g_new0(bool, profile->dsos.count);
 	g_autofree bool *has_location = g_new0(bool, profile->frames.count);
 	g_autofree size_t *columns = g_new0(size_t, profile->event_count);
-	struct writer writer = { request,
-				 profile,
-				 OUT_MEMORY,
-				 string_ids,
-				 .has_mapping = has_mapping,
-				 .has_location = has_location,
-				 .columns = columns };
+	struct pprof_writer writer = { request,
+				       profile,
+				       OUT_MEMORY,
+				       string_ids,
+				       .has_mapping = has_mapping,
+				       .has_location = has_location,
+				       .columns = columns };
 
 	string_id(&writer, "");
 	for (uint32_t event = 0; event < profile->event_count; event++) {

@@ -16,13 +16,13 @@ enum {
 };
 
 struct listed_range {
-	struct code_place {
+	struct listed_place {
 		uint64_t dso, moment, offset;
 	} key;
 	uint32_t row;
 };
 
-struct lister {
+struct page_lister {
 	const struct export_request *request;
 	json_t *listings, *sources;
 	SET(struct listed_range) rows, functions;
@@ -47,7 +47,7 @@ static json_t *describe_instruction(const struct code_row *row)
 	return clean_string(text->str);
 }
 
-static void add_source_lines(struct lister *lister, const char *path, uint32_t line)
+static void add_source_lines(struct page_lister *lister, const char *path, uint32_t line)
 {
 	const struct source_file *file = source_files_get(lister->request->sources, path);
 	g_autofree char *name = text_clean(path);
@@ -82,28 +82,29 @@ static bool *choose_rows(const struct annotation *annotation)
 	return chosen;
 }
 
-static struct code_place place_of(const struct profile *profile, uint32_t frame, uint64_t offset)
+static struct listed_place place_of(const struct profile *profile, uint32_t frame, uint64_t offset)
 {
-	return (struct code_place){ profile_function_of(profile, frame)->dso,
-				    profile->frames.items[frame].moment, offset };
+	return (struct listed_place){ profile_function_of(profile, frame)->dso,
+				      profile->frames.items[frame].moment, offset };
 }
 
 // A sample that lies within an instruction counts for that instruction.
-static void place_spots(struct lister *lister, const struct sampled_function *function,
+static void place_spots(struct page_lister *lister, const struct sampled_function *function,
 			const struct code_row *row, size_t *spot, uint32_t number)
 {
 	for (; *spot < function->spots.count &&
 	       function->spots.items[*spot].offset < row->offset + MAX(row->size, 1);
 	     ++*spot) {
-		struct code_place place = place_of(lister->request->view->profile, function->frame,
-						   function->spots.items[*spot].offset);
+		struct listed_place place =
+			place_of(lister->request->view->profile, function->frame,
+				 function->spots.items[*spot].offset);
 		uint32_t id = set_intern(&lister->rows, &place);
 
 		lister->rows.items[id].row = number;
 	}
 }
 
-static void add_listing(struct lister *lister, const struct sampled_function *function,
+static void add_listing(struct page_lister *lister, const struct sampled_function *function,
 			uint32_t *row_count)
 {
 	const struct profile *profile = lister->request->view->profile;
@@ -136,7 +137,7 @@ static void add_listing(struct lister *lister, const struct sampled_function *fu
 }
 
 // The ranges of code that rank high in any of the events, with the samples of all events.
-static void choose_functions(struct lister *lister, struct sampled_functions *ret)
+static void choose_functions(struct page_lister *lister, struct sampled_functions *ret)
 {
 	const struct view *view = lister->request->view;
 
@@ -147,7 +148,7 @@ static void choose_functions(struct lister *lister, struct sampled_functions *re
 		struct sampled_functions all = sampled_functions_of(view, event);
 
 		vec_for_each(function, &all.functions) {
-			struct code_place place =
+			struct listed_place place =
 				place_of(view->profile, function->frame,
 					 view->profile->frames.items[function->frame].start);
 			uint32_t id = function < all.functions.items + MOST_FUNCTIONS ?
@@ -166,7 +167,7 @@ static void choose_functions(struct lister *lister, struct sampled_functions *re
 json_t *listings_describe(const struct export_request *request, uint32_t **ret_rows)
 {
 	const struct profile *profile = request->view->profile;
-	struct lister lister = { request, json_array(), json_object() };
+	struct page_lister lister = { request, json_array(), json_object() };
 	AUTO(sampled_functions_clear) struct sampled_functions chosen = { 0 };
 	uint32_t row_count = 0;
 
@@ -177,7 +178,7 @@ json_t *listings_describe(const struct export_request *request, uint32_t **ret_r
 	}
 	*ret_rows = g_new0(uint32_t, profile->frames.count + 1);
 	for (uint32_t frame = 0; frame < profile->frames.count; frame++) {
-		struct code_place place =
+		struct listed_place place =
 			place_of(profile, frame, profile->frames.items[frame].offset);
 		uint32_t id = set_find(&lister.rows, &place);
 

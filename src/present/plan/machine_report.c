@@ -53,7 +53,7 @@ void catalog_print(const struct catalog *catalog, enum list_style style, FILE *o
 		plan_print_json(out, array);
 }
 
-static void print_finding(const struct finding *finding, FILE *out)
+static void print_finding(const struct diagnosis *finding, FILE *out)
 {
 	plan_print_wrapped(
 		out, g_strdup_printf("%-3s  %-18s", finding->works ? "yes" : "no", finding->topic),
@@ -74,14 +74,14 @@ void findings_print_text(const struct machine *machine, const GArray *findings, 
 				machine->cap_perfmon ? "privileged" : "unprivileged");
 	(void)fputc('\n', out);
 	for (guint i = 0; i < findings->len; i++)
-		print_finding(&g_array_index(findings, struct finding, i), out);
+		print_finding(&g_array_index(findings, struct diagnosis, i), out);
 }
 
 void findings_print_json(const struct machine *machine, const GArray *findings, FILE *out)
 {
 	json_t *array = json_array();
 	for (guint i = 0; i < findings->len; i++) {
-		const struct finding *finding = &g_array_index(findings, struct finding, i);
+		const struct diagnosis *finding = &g_array_index(findings, struct diagnosis, i);
 		json_array_append_new(array, json_pack("{s:s, s:b, s:o, s:o}", "topic",
 						       finding->topic, "works", finding->works,
 						       "detail", plan_json_text(finding->detail),

@@ -2,13 +2,13 @@
 
 #include "base/text.h"
 
-struct listing {
+struct build_id_listing {
 	struct out *out;
 	GHashTable *printed; // Lines.
 	GHashTable *hit;     // Paths; NULL for all.
 };
 
-static void list_once(struct listing *listing, const uint8_t *bytes, size_t size,
+static void list_once(struct build_id_listing *listing, const uint8_t *bytes, size_t size,
 		      const char *raw_path)
 {
 	// The kernel's mapping carries the name of a symbol too.
@@ -40,7 +40,7 @@ size_t build_ids_print(struct out *out, const struct recording *recording, const
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GHashTable) hit = view ? paths_with_samples(view) : NULL;
 	g_autoptr(GArray) ids = features_build_ids(&recording->features);
-	struct listing listing = { out, printed, hit };
+	struct build_id_listing listing = { out, printed, hit };
 	struct mmap_record mmap;
 
 	for (size_t i = 0; i < ids->len; i++) {

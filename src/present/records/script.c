@@ -18,7 +18,7 @@ enum {
 };
 
 // A thread's state, on cache lines of its own.
-struct worker {
+struct script_worker {
 	struct script_printer printer;
 	char gap[128];
 };
@@ -28,12 +28,12 @@ struct shown_record {
 	const char *comm; // As it stood just after the record; NULL if unknown.
 };
 
-struct run {
+struct script_run {
 	struct script script;
 	struct script_texts texts[2 * (PERF_TYPE_MAX + 1)]; // By type, unwound or not.
 	VEC(struct shown_record) records;		    // Other than samples, to be shown.
 	struct tasks *tasks;				    // Only for their comms.
-	struct worker *workers;
+	struct script_worker *workers;
 	size_t batch_count;
 	int fd, errnum;
 };
@@ -79,7 +79,7 @@ void script_narrow(const struct script_options *options, struct profile *profile
 }
 
 // Returns the fields that any event has.
-static uint64_t lay_out_events(struct run *run)
+static uint64_t lay_out_events(struct script_run *run)
 {
 	struct script *script = &run->script;
 	const struct profile *profile = script->view->profile;
@@ -152,7 +152,7 @@ static const struct recorded_event *identify(const struct recording *recording,
 	return event;
 }
 
-static void replay_record(struct run *run, struct timed_record timed)
+static void replay_record(struct script_run *run, struct timed_record timed)
 {
 	const struct profile *profile = run->script.view->profile;
 	struct sample_id id;
@@ -169,7 +169,7 @@ static void replay_record(struct run *run, struct timed_record timed)
 				 timed, tasks_find(run->tasks, id.pid, id.tid, UINT64_MAX).comm });
 }
 
-static void collect_records(struct run *run, struct binaries *binaries)
+static void collect_records(struct script_run *run, struct binaries *binaries)
 {
 	const struct recording *recording = run->script.view->profile->recording;
 	const bool *shown = run->script.options->shown_records;
@@ -190,7 +190,7 @@ static void collect_records(struct run *run, struct binaries *binaries)
 	vec_free(&records);
 }
 
-static void print_record(const struct run *run, struct script_printer *printer, size_t index)
+static void print_record(const struct script_run *run, struct script_printer *printer, size_t index)
 {
 	const struct recording *recording = run->script.view->profile->recording;
 	const struct shown_record *shown = &run->records.items[index];
@@ -207,7 +207,7 @@ static void print_record(const struct run *run, struct script_printer *printer, 
 }
 
 // How many of the other records are no later than this.
-static size_t records_until(const struct run *run, uint64_t time)
+static size_t records_until(const struct script_run *run, uint64_t time)
 {
 	size_t low = 0, high = run->records.count;
 
@@ -223,7 +223,7 @@ static size_t records_until(const struct run *run, uint64_t time)
 
 static void format_batch(void *context, size_t batch, unsigned int worker)
 {
-	const struct run *run = context;
+	const struct script_run *run = context;
 	const struct profile *profile = run->script.view->profile;
 	const struct profile_sample *samples = profile->samples.items;
 	struct script_printer *printer = &run->workers[worker].printer;
@@ -243,7 +243,7 @@ static void format_batch(void *context, size_t batch, unsigned int worker)
 
 static bool write_batch(void *context, size_t batch, unsigned int worker)
 {
-	struct run *run = context;
+	struct script_run *run = context;
 	struct out *out = &run->workers[worker].printer.out;
 
 	run->errnum = write_all(run->fd, out->data, out->size);
@@ -251,14 +251,14 @@ static bool write_batch(void *context, size_t batch, unsigned int worker)
 	return !run->errnum;
 }
 
-static void print_batches(struct run *run, bool serial)
+static void print_batches(struct script_run *run, bool serial)
 {
 	const struct profile *profile = run->script.view->profile;
 	unsigned int threads = serial ? 1 : parallel_thread_count(profile->options.threads);
 
 	run->batch_count =
 		MAX(1, (profile->samples.count + SAMPLES_PER_BATCH - 1) / SAMPLES_PER_BATCH);
-	run->workers = g_new0(struct worker, threads);
+	run->workers = g_new0(struct script_worker, threads);
 	for (unsigned int i = 0; i < threads; i++)
 		run->workers[i].printer =
 			(struct script_printer){ &run->script, OUT_MEMORY,
@@ -283,7 +283,7 @@ static uint64_t first_shown_time(const struct view *view)
 	return 0;
 }
 
-static void run_clear(struct run *run)
+static void run_clear(struct script_run *run)
 {
 	for (size_t i = 0; i < run->script.view->profile->event_count; i++)
 		g_free(run->script.events[i].label);
@@ -299,7 +299,8 @@ struct error *script_print(int fd, const struct view *view, struct binaries *bin
 			   const struct script_options *options, uint64_t *unformatted)
 {
 	AUTO(run_clear)
-	struct run run = { { view, options, .first_time = first_shown_time(view) }, .fd = fd };
+	struct script_run run = { { view, options, .first_time = first_shown_time(view) },
+				  .fd = fd };
 	AUTO(tracepoint_texts_clear) struct tracepoint_texts traces = { 0 };
 	uint64_t fields = lay_out_events(&run);
 	struct error *err = fields & FIELD_TRACE ? tracepoint_texts_make(view, &traces) : NULL;

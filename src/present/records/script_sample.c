@@ -13,7 +13,7 @@ enum {
 };
 
 // The sample being printed.
-struct subject {
+struct printed_sample {
 	struct out *out;
 	const struct profile *profile;
 	const struct profile_sample *sample;
@@ -25,7 +25,7 @@ struct subject {
 
 // The model keeps offsets, not addresses. A repair leads to the newest branch's source, or to the
 // instruction before, and an offset agrees with its address in the low bits.
-static uint64_t repaired_ip(const struct subject *subject)
+static uint64_t repaired_ip(const struct printed_sample *subject)
 {
 	const struct perf_sample *sample = &subject->decoded;
 	uint64_t offset = subject->profile->frames.items[subject->entry.leaf].offset;
@@ -36,7 +36,7 @@ static uint64_t repaired_ip(const struct subject *subject)
 }
 
 // The profile has decoded this record before, so it cannot fail now.
-static void decode(struct subject *subject, struct skid_scratch *scratch)
+static void decode(struct printed_sample *subject, struct skid_scratch *scratch)
 {
 	const struct recording *recording = subject->profile->recording;
 	struct perf_sample *sample = &subject->decoded;
@@ -49,7 +49,7 @@ static void decode(struct subject *subject, struct skid_scratch *scratch)
 		sample->ip = repaired_ip(subject);
 }
 
-static void print_data_address(const struct subject *subject)
+static void print_data_address(const struct printed_sample *subject)
 {
 	out_hex(subject->out, subject->decoded.addr, 16);
 	if (!script_names_data(subject->attr))
@@ -68,7 +68,7 @@ static void print_data_address(const struct subject *subject)
 	}
 }
 
-static void print_memory(struct script_printer *printer, const struct subject *subject)
+static void print_memory(struct script_printer *printer, const struct printed_sample *subject)
 {
 	const struct perf_sample *sample = &subject->decoded;
 	struct out *out = subject->out;
@@ -106,7 +106,8 @@ static void print_stack(struct script_printer *printer, const struct frame_texts
 	}
 }
 
-static void print_registers(const struct subject *subject, const struct sample_registers *registers)
+static void print_registers(const struct printed_sample *subject,
+			    const struct sample_registers *registers)
 {
 	const struct architecture *architecture = &subject->profile->recording->architecture;
 	uint64_t value;
@@ -133,7 +134,7 @@ static void print_page_size(struct out *out, uint64_t size)
 		out_text(out, " N/A");
 }
 
-static void print_hardware(struct script_printer *printer, const struct subject *subject,
+static void print_hardware(struct script_printer *printer, const struct printed_sample *subject,
 			   const struct script_texts *texts)
 {
 	const struct perf_sample *sample = &subject->decoded;
@@ -155,7 +156,7 @@ static void print_hardware(struct script_printer *printer, const struct subject 
 }
 
 static void print_heading(struct script_printer *printer, const struct script_event *event,
-			  const struct subject *subject)
+			  const struct printed_sample *subject)
 {
 	const struct profile_origin *origin = subject->entry.origin;
 	// An interrupt keeps its victim's ids: the scripts that read this layout expect numbers.
@@ -178,7 +179,8 @@ static void print_heading(struct script_printer *printer, const struct script_ev
 void script_print_sample(struct script_printer *printer, size_t index)
 {
 	const struct script *script = printer->script;
-	struct subject subject; // Left uninitialised: most samples never fill the large part.
+	struct printed_sample
+		subject; // Left uninitialised: most samples never fill the large part.
 
 	subject.out = &printer->out;
 	subject.profile = script->view->profile;

@@ -4,7 +4,7 @@
 #define NO_ROW UINT32_MAX
 
 // The table by the first few keys. Its rows are linked by rank under those of the level above.
-struct level {
+struct hierarchy_level {
 	struct report_format format;
 	struct table *table;
 	struct columns columns;
@@ -21,7 +21,7 @@ char *hierarchy_title(const struct sort_order *order)
 	return g_string_free(title, false);
 }
 
-static void level_init(struct level *level, const struct columns *whole, size_t depth)
+static void level_init(struct hierarchy_level *level, const struct columns *whole, size_t depth)
 {
 	const struct table *table = whole->table;
 	int indent = INDENT * (int)depth;
@@ -50,7 +50,7 @@ static GBytes *first_values(const struct table *table, size_t row, size_t count)
 	return g_bytes_new(values, count * sizeof(*values));
 }
 
-static void link_under(struct level *parents, struct level *level)
+static void link_under(struct hierarchy_level *parents, struct hierarchy_level *level)
 {
 	size_t shared = parents->format.order.count;
 	g_autoptr(GHashTable) first_children = g_hash_table_new_full(
@@ -70,9 +70,10 @@ static void link_under(struct level *parents, struct level *level)
 	}
 }
 
-static void write_siblings(struct out *out, const struct level *levels, size_t depth, uint32_t row)
+static void write_siblings(struct out *out, const struct hierarchy_level *levels, size_t depth,
+			   uint32_t row)
 {
-	const struct level *level = &levels[depth];
+	const struct hierarchy_level *level = &levels[depth];
 
 	for (; row != NO_ROW && !out->errnum; row = level->next_sibling[row]) {
 		out_repeat(out, ' ', ROW_MARGIN + INDENT * (int)depth);
@@ -85,7 +86,7 @@ static void write_siblings(struct out *out, const struct level *levels, size_t d
 void hierarchy_text(struct out *out, const struct columns *columns)
 {
 	size_t count = columns->format->order.count;
-	g_autofree struct level *levels = g_new0(struct level, count + 1);
+	g_autofree struct hierarchy_level *levels = g_new0(struct hierarchy_level, count + 1);
 
 	for (size_t depth = 0; depth < count; depth++) {
 		level_init(&levels[depth], columns, depth);

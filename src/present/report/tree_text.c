@@ -9,7 +9,7 @@
 #define FEWEST_LEVELS 127 // All that perf shows.
 #define LEVELS_OF_ALL_TREES (1 << 17)
 
-struct drawing {
+struct tree_drawing {
 	struct out *out;
 	const struct columns *columns;
 	const struct tree_format *format;
@@ -17,7 +17,7 @@ struct drawing {
 	GString *margin;
 };
 
-static double share_of(const struct drawing *drawing, const struct tree_node *node,
+static double share_of(const struct tree_drawing *drawing, const struct tree_node *node,
 		       struct amount amount)
 {
 	return percent_of(amount.period, drawing->format->style == TREE_FRACTAL ?
@@ -25,7 +25,8 @@ static double share_of(const struct drawing *drawing, const struct tree_node *no
 						 drawing->columns->whole.period);
 }
 
-static void write_value(struct drawing *drawing, const struct tree_node *node, struct amount amount)
+static void write_value(struct tree_drawing *drawing, const struct tree_node *node,
+			struct amount amount)
 {
 	if (drawing->format->value == TREE_PERCENT)
 		out_percent(drawing->out, share_of(drawing, node, amount), 0,
@@ -36,7 +37,8 @@ static void write_value(struct drawing *drawing, const struct tree_node *node, s
 			    0);
 }
 
-static char *label_of(const struct drawing *drawing, const struct tree_node *node, size_t indent)
+static char *label_of(const struct tree_drawing *drawing, const struct tree_node *node,
+		      size_t indent)
 {
 	int width = drawing->columns->format->width;
 
@@ -45,7 +47,7 @@ static char *label_of(const struct drawing *drawing, const struct tree_node *nod
 			  width ? MAX(width - (int)indent, NARROWEST_LABEL) : 0);
 }
 
-static void write_label(struct drawing *drawing, const struct tree_node *node, size_t indent)
+static void write_label(struct tree_drawing *drawing, const struct tree_node *node, size_t indent)
 {
 	g_autofree char *label = label_of(drawing, node, indent);
 
@@ -53,14 +55,14 @@ static void write_label(struct drawing *drawing, const struct tree_node *node, s
 	out_char(drawing->out, '\n');
 }
 
-static void write_margin(struct drawing *drawing, const char *then)
+static void write_margin(struct tree_drawing *drawing, const char *then)
 {
 	out_bytes(drawing->out, drawing->margin->str, drawing->margin->len);
 	out_text(drawing->out, then);
 }
 
 // Siblings come heaviest first, so one that is too small ends them.
-static const struct tree_node *shown(const struct drawing *drawing, uint32_t id)
+static const struct tree_node *shown(const struct tree_drawing *drawing, uint32_t id)
 {
 	const struct tree_node *node = &drawing->nodes[id];
 
@@ -70,14 +72,14 @@ static const struct tree_node *shown(const struct drawing *drawing, uint32_t id)
 		       NULL;
 }
 
-static bool takes_all(const struct drawing *drawing, const struct tree_node *node)
+static bool takes_all(const struct tree_drawing *drawing, const struct tree_node *node)
 {
 	return node->total.samples == drawing->nodes[node->parent].total.samples;
 }
 
 // Recurses only where the tree forks, which a stack of at most 8,192 addresses bounds.
 // NOLINTNEXTLINE(misc-no-recursion)
-static void draw_below(struct drawing *drawing, const struct tree_node *node)
+static void draw_below(struct tree_drawing *drawing, const struct tree_node *node)
 {
 	const struct tree_node *child = shown(drawing, node->first_child);
 
@@ -102,7 +104,7 @@ static void draw_below(struct drawing *drawing, const struct tree_node *node)
 	}
 }
 
-static void draw_graph(struct drawing *drawing)
+static void draw_graph(struct tree_drawing *drawing)
 {
 	const struct tree_node *top = shown(drawing, drawing->nodes->first_child);
 
@@ -129,7 +131,7 @@ static int heaviest_first(const void *left, const void *right)
 						  COMPARE(a, b);
 }
 
-static void write_path(struct drawing *drawing, const struct tree_node *end)
+static void write_path(struct tree_drawing *drawing, const struct tree_node *end)
 {
 	bool folded = drawing->format->style == TREE_FOLDED;
 	VEC(const struct tree_node *) path = { 0 };
@@ -152,7 +154,7 @@ static void write_path(struct drawing *drawing, const struct tree_node *end)
 	vec_free(&path);
 }
 
-static void draw_paths(struct drawing *drawing, size_t node_count)
+static void draw_paths(struct tree_drawing *drawing, size_t node_count)
 {
 	size_t most = drawing->format->most_paths;
 	VEC(const struct tree_node *) ends = { 0 };
@@ -204,7 +206,7 @@ void tree_text(struct out *out, const struct columns *columns, const struct row_
 		&(struct row_tree_options){ format->direction, format->by_address,
 					    least_period(columns), tree_most_levels(members) });
 	g_autoptr(GString) margin = g_string_new(MARGIN);
-	struct drawing drawing = { out, columns, format, tree.nodes.items, margin };
+	struct tree_drawing drawing = { out, columns, format, tree.nodes.items, margin };
 
 	if (format->style == TREE_GRAPH || format->style == TREE_FRACTAL)
 		draw_graph(&drawing);

@@ -4,7 +4,7 @@ struct range_key {
 	uint64_t dso, start, moment;
 };
 
-struct range {
+struct sampled_range {
 	struct range_key key;
 };
 
@@ -66,7 +66,7 @@ struct sampled_functions sampled_functions_of(const struct view *view, uint32_t 
 {
 	const struct profile *profile = view->profile;
 	struct sampled_functions all = { 0 };
-	SET(struct range) ranges = { 0 };
+	SET(struct sampled_range) ranges = { 0 };
 
 	view_for_each_of(entry, view, event)
 	{

@@ -9,12 +9,12 @@ struct rest {
 };
 
 // A node that is yet to be made, and the rests that pass through it.
-struct pending {
+struct pending_node {
 	uint32_t parent, rank;
 	size_t first, count;
 };
 
-struct child {
+struct child_node {
 	uint32_t rank, label;
 };
 
@@ -24,13 +24,14 @@ struct merger {
 	struct rest *rests, *spare;
 	uint32_t *next_labels; // Those that were taken off the spare rests.
 	size_t *counts;	       // By label; all zero between two splits.
-	VEC(struct child) children;
-	VEC(struct pending) pending;
+	VEC(struct child_node) children;
+	VEC(struct pending_node) pending;
 };
 
 static int last_rank_first(const void *left, const void *right)
 {
-	return COMPARE(((const struct child *)right)->rank, ((const struct child *)left)->rank);
+	return COMPARE(((const struct child_node *)right)->rank,
+		       ((const struct child_node *)left)->rank);
 }
 
 static uint32_t add_node(struct merger *merger, uint32_t parent, uint32_t rank)
@@ -92,7 +93,7 @@ static size_t sift(struct merger *merger, uint32_t node, const struct rest *rest
 
 		if (!merger->counts[label]++)
 			vec_push(&merger->children,
-				 (struct child){ merger->merge->ranks[label], label });
+				 (struct child_node){ merger->merge->ranks[label], label });
 		merger->next_labels[kept] = label;
 		merger->spare[kept++] = (struct rest){ rest->labels + skipped + 1,
 						       rest->length - skipped - 1, rest->id };
@@ -100,7 +101,7 @@ static size_t sift(struct merger *merger, uint32_t node, const struct rest *rest
 	return kept;
 }
 
-static void make_node(struct merger *merger, struct pending made)
+static void make_node(struct merger *merger, struct pending_node made)
 {
 	uint32_t node = add_node(merger, made.parent, made.rank), skipped;
 	const struct rest *rests = merger->rests + made.first;
@@ -119,7 +120,8 @@ static void make_node(struct merger *merger, struct pending made)
 	vec_for_each(child, &merger->children) {
 		size_t count = merger->counts[child->label];
 
-		vec_push(&merger->pending, (struct pending){ node, child->rank, first, count });
+		vec_push(&merger->pending,
+			 (struct pending_node){ node, child->rank, first, count });
 		merger->counts[child->label] = first;
 		first += count;
 	}
@@ -165,7 +167,7 @@ struct call_tree path_tree_merge(const struct path_merge *merge)
 	struct merger merger = { merge, .rests = rests, .spare = spare, .next_labels = next_labels,
 				 .counts = counts };
 
-	make_node(&merger, (struct pending){ UINT32_MAX, .count = list_rests(merge, rests) });
+	make_node(&merger, (struct pending_node){ UINT32_MAX, .count = list_rests(merge, rests) });
 	while (merger.pending.count)
 		make_node(&merger, merger.pending.items[--merger.pending.count]);
 	sum_and_link(merger.tree.nodes.items, merger.tree.nodes.count);

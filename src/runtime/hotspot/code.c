@@ -101,18 +101,18 @@ static uint64_t find_start(const struct jvm *jvm, uint64_t pc)
 	return start;
 }
 
-struct header {
+struct blob_header {
 	uint8_t bytes[LARGEST_HEADER];
 	size_t size;
 };
 
-static bool read_header(const struct jvm *jvm, uint64_t start, struct header *ret)
+static bool read_header(const struct jvm *jvm, uint64_t start, struct blob_header *ret)
 {
 	ret->size = MIN(jvm->layout.nmethod_size, sizeof(ret->bytes));
 	return memory_read(&jvm->memory, start, ret->bytes, ret->size);
 }
 
-static uint64_t field(const struct header *header, uint64_t offset, size_t size)
+static uint64_t field(const struct blob_header *header, uint64_t offset, size_t size)
 {
 	uint64_t value = 0;
 
@@ -121,7 +121,7 @@ static uint64_t field(const struct header *header, uint64_t offset, size_t size)
 	return value;
 }
 
-static uint64_t identity_of(const struct jvm *jvm, const struct header *header, bool is_method)
+static uint64_t identity_of(const struct jvm *jvm, const struct blob_header *header, bool is_method)
 {
 	const struct jvm_layout *layout = &jvm->layout;
 
@@ -137,7 +137,8 @@ static GBytes *read_part(struct jvm *jvm, uint64_t start, uint64_t end)
 	return bytes;
 }
 
-static void read_debug_information(struct jvm *jvm, const struct header *header, struct blob *blob)
+static void read_debug_information(struct jvm *jvm, const struct blob_header *header,
+				   struct blob *blob)
 {
 	const struct jvm_layout *layout = &jvm->layout;
 
@@ -163,7 +164,7 @@ static void read_debug_information(struct jvm *jvm, const struct header *header,
 	blob->places = read_part(jvm, data + field(header, layout->nmethod_places, 4), scopes);
 }
 
-static void describe_method(struct jvm *jvm, const struct header *header, struct blob *blob,
+static void describe_method(struct jvm *jvm, const struct blob_header *header, struct blob *blob,
 			    bool is_native)
 {
 	const struct jvm_layout *layout = &jvm->layout;
@@ -187,7 +188,7 @@ static struct blob *read_blob(struct jvm *jvm, uint64_t pc)
 {
 	const struct jvm_layout *layout = &jvm->layout;
 	uint64_t start = find_start(jvm, pc);
-	struct header header;
+	struct blob_header header;
 
 	if (!start || pc < start || start > UINT64_MAX - UINT32_MAX ||
 	    !read_header(jvm, start, &header) || pc - start >= field(&header, layout->blob_size, 4))
@@ -229,7 +230,7 @@ static struct blob *read_blob(struct jvm *jvm, uint64_t pc)
 // used again.
 static bool is_still_there(const struct jvm *jvm, struct blob *blob)
 {
-	struct header header;
+	struct blob_header header;
 
 	if (blob->confirmed_at != jvm->now && read_header(jvm, blob->start, &header) &&
 	    (identity_of(jvm, &header, blob->kind == BLOB_METHOD) != blob->identity ||

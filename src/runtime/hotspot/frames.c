@@ -27,7 +27,7 @@ enum {
 	MOST_PUSHED = 16,
 };
 
-struct stepping {
+struct java_step {
 	struct jvm *jvm;
 	struct generated_step *step;
 	const struct blob *blob;
@@ -35,7 +35,7 @@ struct stepping {
 	bool interrupted;
 };
 
-static uint64_t on_stack(const struct stepping *s, uint64_t address)
+static uint64_t on_stack(const struct java_step *s, uint64_t address)
 {
 	uint64_t word = 0;
 
@@ -49,7 +49,7 @@ static bool is_near_above(uint64_t address, uint64_t sp)
 }
 
 // A frame that was deoptimized returns to a handler, and keeps its true place in a slot.
-static uint64_t true_return(const struct stepping *s, const struct blob *blob, uint64_t pc,
+static uint64_t true_return(const struct java_step *s, const struct blob *blob, uint64_t pc,
 			    uint64_t sp)
 {
 	uint64_t original = on_stack(s, sp + blob->original_pc);
@@ -62,7 +62,7 @@ static uint64_t true_return(const struct stepping *s, const struct blob *blob, u
 		       0;
 }
 
-static bool leave_to(struct stepping *s, uint64_t pc, uint64_t sp, uint64_t fp)
+static bool leave_to(struct java_step *s, uint64_t pc, uint64_t sp, uint64_t fp)
 {
 	const struct mapping *mapping = space_find(s->step->space, pc);
 	const struct blob *blob = mapping && mapping->is_jit ? jvm_blob(s->jvm, pc) : NULL;
@@ -85,20 +85,20 @@ static bool leave_to(struct stepping *s, uint64_t pc, uint64_t sp, uint64_t fp)
 	return s->step->has_caller = true;
 }
 
-static bool leave_without_frame(struct stepping *s)
+static bool leave_without_frame(struct java_step *s)
 {
 	return leave_to(s, on_stack(s, s->sp), s->sp + 8, s->fp);
 }
 
 // `size` holds the return address, and the frame pointer beneath it.
-static bool leave_by_size(struct stepping *s, uint64_t size)
+static bool leave_by_size(struct java_step *s, uint64_t size)
 {
 	s->step->outruns_copy |= s->sp + size > s->step->stack->start + s->step->stack->size;
 	return size >= 16 && leave_to(s, on_stack(s, s->sp + size - 8), s->sp + size,
 				      on_stack(s, s->sp + size - 16));
 }
 
-static bool leave_by_record(struct stepping *s)
+static bool leave_by_record(struct java_step *s)
 {
 	return is_near_above(s->fp, s->sp) && leave_by_size(s, s->fp + 16 - s->sp);
 }
@@ -111,11 +111,11 @@ static struct cursor instructions_at(const struct blob *blob, uint64_t pc)
 	return cursor_skip(&code, pc - blob->code) ? code : (struct cursor){ 0 };
 }
 
-struct instruction {
+struct instruction_pattern {
 	uint8_t bytes[3], matched, size;
 };
 
-static size_t skip_any(const struct instruction *known, const uint8_t *code, size_t left)
+static size_t skip_any(const struct instruction_pattern *known, const uint8_t *code, size_t left)
 {
 	for (; known->size; known++) {
 		if (known->size <= left && !memcmp(code, known->bytes, known->matched))
@@ -127,7 +127,7 @@ static size_t skip_any(const struct instruction *known, const uint8_t *code, siz
 // After its frame is gone, a method polls for a safepoint and returns.
 static bool is_about_to_return(const uint8_t *code, size_t size)
 {
-	static const struct instruction polling[] = {
+	static const struct instruction_pattern polling[] = {
 		{ { 0x49, 0x3b, 0xa7 }, 3, 7 },
 		{ { 0x49, 0x3b, 0x67 }, 3, 4 }, // cmp rsp, [r15+N]
 		{ { 0x4d, 0x8b, 0x97 }, 3, 7 },
@@ -145,9 +145,9 @@ static bool is_about_to_return(const uint8_t *code, size_t size)
 
 // How much of the frame the prologue has built up to the pc, and whether it holds the frame
 // pointer.
-static uint64_t built_size(const struct stepping *s, uint64_t entry, bool *ret_has_fp)
+static uint64_t built_size(const struct java_step *s, uint64_t entry, bool *ret_has_fp)
 {
-	static const struct instruction harmless[] = {
+	static const struct instruction_pattern harmless[] = {
 		{ { 0x89, 0x84, 0x24 }, 3, 7 }, // mov [rsp-N], eax
 		{ { 0x0f, 0x1f, 0x44 }, 3, 5 }, // nop
 		{ { 0x48, 0x8b, 0xec }, 3, 3 }, // mov rbp, rsp
@@ -178,7 +178,7 @@ static uint64_t built_size(const struct stepping *s, uint64_t entry, bool *ret_h
 	return built;
 }
 
-static bool leave_interrupted_method(struct stepping *s)
+static bool leave_interrupted_method(struct java_step *s)
 {
 	const struct blob *blob = s->blob;
 	bool has_fp = false, is_checking_receiver = s->pc < blob->entry && !blob->replaces_frame;
@@ -205,7 +205,7 @@ static bool leave_interrupted_method(struct stepping *s)
 	return !s->step->outruns_copy && (leave_without_frame(s) || leave_by_size(s, 16));
 }
 
-static size_t step_in_method(struct stepping *s)
+static size_t step_in_method(struct java_step *s)
 {
 	uint64_t pc = s->interrupted ? s->pc : true_return(s, s->blob, s->pc, s->sp);
 
@@ -217,7 +217,7 @@ static size_t step_in_method(struct stepping *s)
 				s->step->room);
 }
 
-static size_t name_stub(const struct stepping *s)
+static size_t name_stub(const struct java_step *s)
 {
 	*s->step->names = runtime_line_address(s->blob->function, 0);
 	return s->blob->function != 0;
@@ -225,7 +225,7 @@ static size_t name_stub(const struct stepping *s)
 
 // While the interpreter enters a method, rbx holds that and r13 the caller's stack pointer. The
 // return address moves from the stack to rax and back.
-static size_t step_in_entry(struct stepping *s, const uint64_t *registers)
+static size_t step_in_entry(struct java_step *s, const uint64_t *registers)
 {
 	const struct java_method *method = jvm_method(s->jvm, registers[RBX]);
 	uint64_t caller_sp = registers[R13];
@@ -241,7 +241,7 @@ static size_t step_in_entry(struct stepping *s, const uint64_t *registers)
 	return count;
 }
 
-static size_t step_in_interpreter(struct stepping *s)
+static size_t step_in_interpreter(struct java_step *s)
 {
 	const uint64_t *registers = s->step->frame->registers;
 
@@ -272,7 +272,7 @@ static size_t step_in_interpreter(struct stepping *s)
 	return 1;
 }
 
-static void leave_stub(struct stepping *s)
+static void leave_stub(struct java_step *s)
 {
 	const uint64_t *registers = s->step->frame->registers;
 	bool has_size = s->blob->frame_size && s->pc != s->jvm->call_stub_return;
@@ -298,7 +298,7 @@ static void leave_stub(struct stepping *s)
 
 size_t jvm_step(struct jvm *jvm, struct generated_step *step)
 {
-	struct stepping s = { jvm, step, .interrupted = step->frame->interrupted };
+	struct java_step s = { jvm, step, .interrupted = step->frame->interrupted };
 
 	if (!frame_register(step->frame, RIP, &s.pc) || !frame_register(step->frame, RSP, &s.sp) ||
 	    s.pc < jvm->cache_start || s.pc >= jvm->cache_end)

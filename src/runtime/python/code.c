@@ -4,18 +4,18 @@
 #include "base/vec.h"
 #include "binary/runtime_frames.h"
 
-struct line {
+struct line_range {
 	uint32_t end; // Of the instructions that it holds for.
 	int32_t number;
 };
 
-typedef VEC(struct line) line_list;
+typedef VEC(struct line_range) line_list;
 
 struct known_code {
 	uint64_t function;
 	int32_t first_line;
 	uint32_t line_count;
-	struct line lines[];
+	struct line_range lines[];
 };
 
 // For g_free(); NULL if it is empty or malformed.
@@ -49,13 +49,13 @@ static void read_pairs(const struct python_code *report, struct cursor table, li
 		uint32_t next = number + (has_none ? 0 : (uint32_t)(int8_t)step);
 
 		vec_push(lines,
-			 (struct line){ end += bytes,
-					has_none ? 0 :
-						   (int32_t)(report->minor == 9 ? number : next) });
+			 (struct line_range){
+				 end += bytes,
+				 has_none ? 0 : (int32_t)(report->minor == 9 ? number : next) });
 		number = next;
 	}
 	if (report->minor == 9 && report->line_size < PYTHON_LINE_BYTES)
-		vec_push(lines, (struct line){ UINT32_MAX, (int32_t)number });
+		vec_push(lines, (struct line_range){ UINT32_MAX, (int32_t)number });
 }
 
 static uint32_t read_signed(struct cursor table)
@@ -88,7 +88,7 @@ static void read_locations(const struct python_code *report, struct cursor table
 		end += 2 * ((byte & 7U) + 1);
 		if (lines->count && vec_last(lines)->number == (int32_t)number && form != NO_LINE)
 			lines->count--;
-		vec_push(lines, (struct line){ end, form == NO_LINE ? 0 : (int32_t)number });
+		vec_push(lines, (struct line_range){ end, form == NO_LINE ? 0 : (int32_t)number });
 	}
 }
 
@@ -182,7 +182,7 @@ struct known_code *known_code_create(const struct python_code *report, const str
 	if (!function && !is_shim)
 		return NULL;
 	(report->minor < 11 ? read_pairs : read_locations)(report, table, &lines);
-	struct known_code *code = g_malloc(sizeof(*code) + lines.count * sizeof(struct line));
+	struct known_code *code = g_malloc(sizeof(*code) + lines.count * sizeof(struct line_range));
 
 	*code = (struct known_code){ function, report->first_line, (uint32_t)lines.count };
 	for (size_t i = 0; i < lines.count; i++)

@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 
 #include "base/io.h"
-#include "binary/holding.h"
+#include "base/lock_guard.h"
 #include "host/bpf/targets.h"
 #include "host/process/proc.h"
 #include "runtime/python/build.h"
@@ -221,7 +221,7 @@ static void prepare(void *state, const char *program, char *const *command, char
 static void settle(void *state)
 {
 	struct python *python = state;
-	HOLDING(&python->lock);
+	LOCK_GUARD(&python->lock);
 
 	python->is_settled = true;
 	if (python->options->wants_frames && (python->is_expected || python->interpreter_count))
@@ -299,7 +299,7 @@ static void mapped(void *state, int32_t pid, const struct mapping *mapping)
 
 	if (!python->options->wants_frames)
 		return;
-	HOLDING(&python->lock);
+	LOCK_GUARD(&python->lock);
 	struct python_build build = build_of(python, mapping->binary);
 	struct interpreter *interpreter =
 		build.kind == PYTHON_KNOWN ?
@@ -317,7 +317,7 @@ static void exited(void *state, int32_t pid)
 
 	if (!python->interpreter_count)
 		return;
-	HOLDING(&python->lock);
+	LOCK_GUARD(&python->lock);
 	remove_interpreter(python, pid);
 }
 
@@ -334,7 +334,7 @@ static void attend(void *state)
 {
 	struct python *python = state;
 	uint64_t now = clock_ns(CLOCK_MONOTONIC), before = now - MIN(now, MEMORY_NS);
-	HOLDING(&python->lock);
+	LOCK_GUARD(&python->lock);
 
 	if (python->programs)
 		programs_consume(python->programs);
@@ -347,7 +347,7 @@ static void attend(void *state)
 static void waits(void *state, int32_t pid, uint64_t time)
 {
 	struct python *python = state;
-	HOLDING(&python->lock);
+	LOCK_GUARD(&python->lock);
 	struct interpreter *interpreter =
 		g_hash_table_lookup(python->interpreters, GINT_TO_POINTER(pid));
 	const struct python_poll *last =
@@ -363,7 +363,7 @@ static void waits(void *state, int32_t pid, uint64_t time)
 static bool accepts(void *state, struct binary *binary)
 {
 	struct python *python = state;
-	HOLDING(&python->lock);
+	LOCK_GUARD(&python->lock);
 
 	return build_of(python, binary).kind != PYTHON_NONE;
 }
@@ -395,7 +395,7 @@ static const struct python_stack *nearest_polled(struct interpreter *interpreter
 static void amend(void *state, const struct mapping *home, struct perf_sample *sample)
 {
 	struct python *python = state;
-	HOLDING(&python->lock);
+	LOCK_GUARD(&python->lock);
 	struct python_build build = build_of(python, home->binary);
 	struct interpreter *interpreter =
 		g_hash_table_lookup(python->interpreters, GINT_TO_POINTER(sample->pid));

@@ -1,1 +1,1 @@
-sources += files('landings.c', 'repair.c')
+sources += files('branch_targets.c', 'repair.c')

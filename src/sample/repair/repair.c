@@ -8,7 +8,7 @@
 
 #include "binary/binary.h"
 #include "binary/code.h"
-#include "sample/repair/landings.h"
+#include "sample/repair/branch_targets.h"
 
 enum {
 	LONGEST_RUN = 4096,
@@ -21,7 +21,7 @@ struct question {
 	uint64_t filter;
 };
 
-struct answer {
+struct repair_answer {
 	struct question question;
 	bool certain;
 	unsigned int step_back; // 0 where the newest branch itself caused the event.
@@ -30,8 +30,8 @@ struct answer {
 struct repairer {
 	const struct architecture *architecture;
 	struct disassembler *x86_64, *x86_32;
-	struct landings *landings;
-	struct answer answers[1 << ANSWER_BITS];
+	struct branch_targets *branch_targets;
+	struct repair_answer answers[1 << ANSWER_BITS];
 };
 
 // A return from an interrupt can lead to any instruction. Where the event counts in the kernel and
@@ -58,7 +58,7 @@ struct repairer *repairer_create(const struct architecture *architecture)
 	struct repairer *repairer = g_new0(struct repairer, 1);
 
 	repairer->architecture = architecture;
-	repairer->landings = landings_create();
+	repairer->branch_targets = branch_targets_create();
 	// Without a disassembler, samples stay inexact and are counted so.
 	error_free(disassembler_create(EM_X86_64, SYNTAX_INTEL, &repairer->x86_64));
 	error_free(disassembler_create(EM_386, SYNTAX_INTEL, &repairer->x86_32));
@@ -71,7 +71,7 @@ void repairer_destroy(struct repairer *repairer)
 		return;
 	disassembler_destroy(repairer->x86_64);
 	disassembler_destroy(repairer->x86_32);
-	landings_destroy(repairer->landings);
+	branch_targets_destroy(repairer->branch_targets);
 	g_free(repairer);
 }
 
@@ -81,10 +81,10 @@ static bool falls_through(enum instruction_kind kind)
 	       kind == INSTRUCTION_CONDITIONAL_JUMP;
 }
 
-static struct answer work_out(struct repairer *repairer, const struct mapping *mapping,
-			      const struct question *question)
+static struct repair_answer work_out(struct repairer *repairer, const struct mapping *mapping,
+				     const struct question *question)
 {
-	struct answer answer = { *question };
+	struct repair_answer answer = { *question };
 	unsigned int machine = binary_machine(question->binary);
 	struct disassembler *disassembler = machine == EM_X86_64 ? repairer->x86_64 :
 					    machine == EM_386	 ? repairer->x86_32 :
@@ -111,16 +111,16 @@ static struct answer work_out(struct repairer *repairer, const struct mapping *m
 	    disassemble(disassembler, code + at, size - at, at).kind == INSTRUCTION_REPEATED)
 		return answer;
 	answer.certain = question->filter & PERF_SAMPLE_BRANCH_ANY ||
-			 !landings_include(repairer->landings, disassembler, mapping, question->ip,
-					   question->filter);
+			 !branch_targets_include(repairer->branch_targets, disassembler, mapping,
+						 question->ip, question->filter);
 	return answer;
 }
 
-static const struct answer *ask(struct repairer *repairer, const struct mapping *mapping,
-				const struct question *question)
+static const struct repair_answer *ask(struct repairer *repairer, const struct mapping *mapping,
+				       const struct question *question)
 {
 	uint64_t mixed = (question->ip ^ question->target << 20) * UINT64_C(0x9e3779b97f4a7c15);
-	struct answer *answer = &repairer->answers[mixed >> (64 - ANSWER_BITS)];
+	struct repair_answer *answer = &repairer->answers[mixed >> (64 - ANSWER_BITS)];
 
 	if (memcmp(&answer->question, question, sizeof(*question)) != 0)
 		*answer = work_out(repairer, mapping, question);
@@ -156,7 +156,7 @@ static uint64_t eventing_ip(struct repairer *repairer, uint64_t filter, const st
 	if (in_kernel || !mapping || mapping->is_jit || newest->to < mapping->start)
 		return distance ? 0 : newest->from;
 
-	const struct answer *answer =
+	const struct repair_answer *answer =
 		ask(repairer, mapping,
 		    &(struct question){ mapping->binary, mapping_offset(mapping, newest->to),
 					mapping_offset(mapping, ip), filter });

@@ -21,7 +21,7 @@ void clickhouse_set_deadline(struct clickhouse *server, uint64_t time);
 struct error *clickhouse_fetch(struct clickhouse *server, const struct store_query *query,
 			       struct aggregate *aggregate);
 // Adds one interval for all the time of each source.
-struct error *clickhouse_survey(struct clickhouse *server, struct aggregate *aggregate);
+struct error *clickhouse_list_series(struct clickhouse *server, struct aggregate *aggregate);
 
 // Each of these keeps times, and is of one source and one run of an agent.
 struct delivery {

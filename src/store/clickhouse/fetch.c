@@ -417,7 +417,7 @@ struct error *clickhouse_fetch(struct clickhouse *server, const struct store_que
 	return NULL;
 }
 
-static void take_surveyed(struct fetching *fetching, struct answer *answer)
+static void take_listed(struct fetching *fetching, struct answer *answer)
 {
 	struct aggregate_interval interval = { { take_source(answer) } };
 
@@ -426,7 +426,7 @@ static void take_surveyed(struct fetching *fetching, struct answer *answer)
 	aggregate_add_interval(answer->aggregate, interval);
 }
 
-struct error *clickhouse_survey(struct clickhouse *server, struct aggregate *aggregate)
+struct error *clickhouse_list_series(struct clickhouse *server, struct aggregate *aggregate)
 {
 	struct fetching fetching = { server, .answer = { aggregate } };
 
@@ -434,5 +434,5 @@ struct error *clickhouse_survey(struct clickhouse *server, struct aggregate *agg
 		&fetching,
 		(struct request){ g_strdup(
 			"SELECT any(host), any(labels), min(start_ns), max(end_ns) FROM {db}.intervals GROUP BY series LIMIT 200000") },
-		take_surveyed);
+		take_listed);
 }

@@ -6,7 +6,7 @@
 #define BY_HASH "ORDER BY hash"
 #define BY_DAY "PARTITION BY toYYYYMMDD(time) ORDER BY "
 
-static const struct table {
+static const struct table_schema {
 	const char *name;
 	const char *before; // The columns, around those of `columns`.
 	const struct aggregate_column *columns;
@@ -37,7 +37,7 @@ void append_columns(GString *sql, const struct aggregate_column *columns, const 
 				       column->name, after);
 }
 
-static char *columns_of(const struct table *table)
+static char *columns_of(const struct table_schema *table)
 {
 	GString *sql = g_string_new(table->before);
 
@@ -76,7 +76,7 @@ static struct error *find_reach(struct clickhouse *server, char **ret)
 	return err;
 }
 
-static struct error *create_table(struct clickhouse *server, const struct table *table,
+static struct error *create_table(struct clickhouse *server, const struct table_schema *table,
 				  const char *reach)
 {
 	g_autofree char *columns = columns_of(table);

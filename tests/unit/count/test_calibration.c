@@ -8,7 +8,7 @@
 #include "count/calibration.h"
 
 // Costs scatter by a tenth around `cost`.
-static GArray *hits_of(enum ledger_source source, int count, double cost)
+static GArray *hits_of(enum accounting_source source, int count, double cost)
 {
 	GArray *hits = g_array_new(false, false, sizeof(struct probe_hit));
 
@@ -21,7 +21,7 @@ static GArray *hits_of(enum ledger_source source, int count, double cost)
 	return hits;
 }
 
-static void add_burst(struct calibration *calibration, enum ledger_source source, int count,
+static void add_burst(struct calibration *calibration, enum accounting_source source, int count,
 		      double cost)
 {
 	g_autoptr(GArray) hits = hits_of(source, count, cost);
@@ -31,7 +31,7 @@ static void add_burst(struct calibration *calibration, enum ledger_source source
 
 static struct entry_cost timer_cost(const struct calibration *calibration)
 {
-	return calibration_cost(calibration, SOURCE_local_timer, LEDGER_CLOCK);
+	return calibration_cost(calibration, SOURCE_local_timer, ACCOUNTING_CLOCK);
 }
 
 static void test_each_kind_has_its_own_cost(void **state)
@@ -40,8 +40,9 @@ static void test_each_kind_has_its_own_cost(void **state)
 	add_burst(*state, SOURCE_reschedule, 100, 3000);
 	assert_float_equal(timer_cost(*state).cost, 9000, 1);
 	assert_in_range(timer_cost(*state).margin, 170, 190);
-	assert_float_equal(calibration_cost(*state, SOURCE_reschedule, LEDGER_CLOCK).cost, 3000, 1);
-	assert_false(calibration_cost(*state, SOURCE_local_timer, LEDGER_CLOCK + 1).known);
+	assert_float_equal(calibration_cost(*state, SOURCE_reschedule, ACCOUNTING_CLOCK).cost, 3000,
+			   1);
+	assert_false(calibration_cost(*state, SOURCE_local_timer, ACCOUNTING_CLOCK + 1).known);
 }
 
 static void test_the_cost_follows_the_latest_bursts(void **state)
@@ -105,7 +106,8 @@ static void test_a_few_long_gaps_take_nothing_from_the_task(void **state)
 	assert_in_range(timer_cost(*state).cost, 2999, 3001);
 	assert_in_range(timer_cost(*state).margin, 2999, 3001);
 	add_burst(*state, SOURCE_reschedule, 6, 360000);
-	assert_in_range(calibration_cost(*state, SOURCE_reschedule, LEDGER_CLOCK).cost, 2999, 3001);
+	assert_in_range(calibration_cost(*state, SOURCE_reschedule, ACCOUNTING_CLOCK).cost, 2999,
+			3001);
 }
 
 static int create(void **state)

@@ -1,0 +1,25 @@
+// Records for what existed before the events were opened, of which the kernel tells nothing.
+// Each function appends to `out`, with time 0 and laid out for `event`.
+#pragma once
+
+#include <sys/types.h>
+
+#include "perfdata/event.h"
+#include "perfdata/records.h"
+
+// The sample id of a record that we make up ourselves.
+struct sample_id made_up_id(const struct recorded_event *event, pid_t pid, pid_t tid);
+
+// Appends a record that ends in a sample id of `id_size` bytes, with `id` in the place of that.
+void made_up_copy(GByteArray *out, const struct recorded_event *event,
+		  const struct perf_event_header *record, size_t id_size, struct sample_id id);
+
+// The kernel's text and its modules.
+void synthesize_kernel(GByteArray *out, const struct recorded_event *event);
+void synthesize_cgroups(GByteArray *out, const struct recorded_event *event);
+
+// The name of one thread.
+void synthesize_thread(GByteArray *out, const struct recorded_event *event, pid_t tid);
+
+// The threads and executable mappings of a process, and with `data` its other mappings too.
+void synthesize_process(GByteArray *out, const struct recorded_event *event, pid_t pid, bool data);

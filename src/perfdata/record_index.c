@@ -1,0 +1,138 @@
+#include "perfdata/record_index.h"
+
+#include "perfdata/framing.h"
+#include "perfdata/growth.h"
+
+enum {
+	CHUNK_SIZE = 256 << 10,
+	PREFETCH_DISTANCE = 2048,
+};
+
+// Samples are nearly all there is, and each hop waits for memory: this loop is the floor of every
+// report. Returns the end of the run of samples, or the first end of a sample past `stop`.
+static const uint8_t *skip_samples(const uint8_t *at, const uint8_t *stop, const uint8_t *end,
+				   size_t *count)
+{
+	while (at < stop && end - at >= 8) {
+		const struct perf_event_header *record = (const void *)at;
+
+		__builtin_prefetch(at + PREFETCH_DISTANCE);
+		__builtin_prefetch(at + PREFETCH_DISTANCE + 64);
+		if (record->type != PERF_RECORD_SAMPLE || !record->size || record->size % 8 ||
+		    record->size > end - at)
+			break;
+		at += record->size;
+		++*count;
+	}
+	return at;
+}
+
+static void count_record(struct recording *recording, const struct record_frame *frame)
+{
+	if (record_type_name(frame->header.type))
+		recording->record_counts[frame->header.type]++;
+	else
+		recording->unknown_records++;
+	if (frame->header.type == RECORD_AUXTRACE)
+		recording->aux_bytes += frame->payload_size;
+}
+
+// Switches can outnumber samples, and hardly any reader wants them.
+static bool is_side_record(uint32_t type)
+{
+	return record_type_name(type) && type != RECORD_FINISHED_ROUND &&
+	       type != PERF_RECORD_SWITCH && type != PERF_RECORD_SWITCH_CPU_WIDE;
+}
+
+bool record_index_is_past_limit(const struct recording *recording)
+{
+	return growth_exceeds(LIMIT_OF_SIDE_RECORDS, recording->storage.size,
+			      recording->side_record_bytes);
+}
+
+// Ends at an unusable record, if it meets one.
+static struct recording_chunk index_chunk(struct recording *recording, GArray *side_records,
+					  const uint8_t *start, const uint8_t *end)
+{
+	const uint8_t *at = start, *stop = start + MIN(CHUNK_SIZE, end - start);
+	size_t sample_count = 0;
+
+	while ((at = skip_samples(at, stop, end, &sample_count)) < stop) {
+		struct record_frame frame = frame_at(at, (size_t)(end - at));
+
+		if (frame.state != FRAME_WHOLE || frame_is_compressed(&frame) ||
+		    (frame.header.size | frame.payload_size) % 8)
+			break;
+		count_record(recording, &frame);
+		if (is_side_record(frame.header.type)) {
+			g_array_append_val(side_records, at);
+			recording->side_record_bytes += frame.header.size;
+		}
+		at += frame.header.size + frame.payload_size;
+	}
+	recording->record_counts[PERF_RECORD_SAMPLE] += sample_count;
+	return (struct recording_chunk){ start, (size_t)(at - start), sample_count };
+}
+
+bool record_index_build(struct recording *recording, GBytes *bytes)
+{
+	g_autoptr(GArray) chunks = g_array_new(FALSE, FALSE, sizeof(struct recording_chunk));
+	g_autoptr(GArray) side_records = g_array_new(FALSE, FALSE, sizeof(void *));
+	size_t size = g_bytes_get_size(bytes);
+	const uint8_t *data = size ? g_bytes_get_data(bytes, NULL) : (const uint8_t *)"";
+
+	memset(recording->record_counts, 0, sizeof(recording->record_counts));
+	recording->unknown_records = recording->aux_bytes = recording->size = 0;
+	recording->side_record_bytes = 0;
+	recording->data = data;
+	while (recording->size < size && (uintptr_t)data % 8 == 0 &&
+	       !record_index_is_past_limit(recording)) {
+		struct recording_chunk chunk =
+			index_chunk(recording, side_records, data + recording->size, data + size);
+		if (!chunk.size)
+			break;
+		g_array_append_val(chunks, chunk);
+		recording->size += chunk.size;
+	}
+	g_free(recording->chunks);
+	g_free((void *)recording->side_records);
+	g_bytes_unref(recording->image);
+	recording->chunks = g_array_steal(chunks, &recording->chunk_count);
+	recording->side_records = g_array_steal(side_records, &recording->side_record_count);
+	recording->image = g_bytes_ref(bytes);
+	return recording->size == size;
+}
+
+struct architecture find_architecture(const struct recording *recording)
+{
+	const uint64_t arm_modules = 16 << 20, arm_vectors = 0xffff0000, split_mask = 0xf8000000;
+	const uint64_t wide_split = architecture_named(NULL).kernel_start;
+	struct architecture found =
+		architecture_named(features_string(&recording->features, FEATURE_ARCH));
+	uint64_t user_end = 0;
+	struct mmap_record mmap;
+
+	if (found.id != ARCH_UNKNOWN && found.kernel_start > UINT32_MAX)
+		return found;
+	for (size_t i = 0; i < recording->side_record_count; i++) {
+		const struct perf_event_header *record = recording->side_records[i];
+
+		if ((record->type != PERF_RECORD_MMAP && record->type != PERF_RECORD_MMAP2) ||
+		    !mmap_decode(record, &mmap))
+			continue;
+		if (mmap.cpumode == PERF_RECORD_MISC_USER && mmap.start != arm_vectors)
+			user_end = MAX(user_end, mmap.start + mmap.size);
+		// The offset of the kernel's mapping is the address of its text, or 0 if that is
+		// hidden.
+		if (mmap.cpumode == PERF_RECORD_MISC_KERNEL && mmap.offset >> 30 &&
+		    g_str_has_prefix(mmap.path, KERNEL_PATH))
+			found.kernel_start =
+				mmap.offset > UINT32_MAX ?
+					wide_split :
+					(mmap.offset & split_mask) -
+						(found.id == ARCH_ARM32 ? arm_modules : 0);
+	}
+	if (user_end > found.kernel_start) // A 32-bit system on a 64-bit kernel has all 4 GB.
+		found.kernel_start = wide_split;
+	return found;
+}

@@ -1,7 +1,0 @@
-// The one screen that `profile` prints: the busiest functions and stack, counters and quality.
-#pragma once
-
-#include "base/out.h"
-#include "query/view.h"
-
-void glance_write(struct out *out, const struct view *view, int width, bool color);
