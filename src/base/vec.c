@@ -19,3 +19,21 @@ void *large_realloc(void *items, size_t count, size_t item_size)
 	}
 	return block;
 }
+
+static int call_compare(const void *left, const void *right, void *compare)
+{
+	return (*(GCompareFunc *)compare)(left, right);
+}
+
+void sort_stable(void *items, size_t count, size_t item_size, GCompareFunc compare)
+{
+	g_qsort_with_data(items, (int)count, item_size, call_compare, &compare);
+}
+
+void vec_clear(void *vec)
+{
+	void *items;
+
+	memcpy(&items, vec, sizeof(items));
+	g_free(items);
+}

@@ -1,9 +1,9 @@
-// A typed growable array, inlined for the paths where GArray's calls would dominate.
-// A zeroed one is empty. Growing moves the items.
+// A typed growable array. A zeroed one is empty. Growing moves the items.
 #pragma once
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/types.h>
 
 #include "base/macros.h"
 
@@ -12,6 +12,10 @@
 		__VA_ARGS__ *items;     \
 		size_t count, capacity; \
 	}
+
+typedef VEC(int) fd_list;
+typedef VEC(pid_t) pid_list;
+typedef VEC(double) double_list;
 
 #define vec_item_size(vec) sizeof(__typeof__(*(vec)->items))
 
@@ -48,6 +52,15 @@ void *large_realloc(void *items, size_t count, size_t item_size);
 		}                                                             \
 	} while (0)
 
+#define vec_remove_first(vec, number)                                 \
+	do {                                                          \
+		size_t number_ = (number);                            \
+		(vec)->count -= number_;                              \
+		if (number_)                                          \
+			memmove((vec)->items, (vec)->items + number_, \
+				(vec)->count * vec_item_size(vec));   \
+	} while (0)
+
 #define vec_last(vec) (&(vec)->items[(vec)->count - 1])
 
 // item points at each element in turn.
@@ -60,6 +73,15 @@ void *large_realloc(void *items, size_t count, size_t item_size);
 		if ((vec)->count > 1)                                                   \
 			qsort((vec)->items, (vec)->count, vec_item_size(vec), compare); \
 	} while (0)
+
+// The C library's sort is not promised to keep equal items in their order.
+void sort_stable(void *items, size_t count, size_t item_size, GCompareFunc compare);
+
+#define vec_sort_stable(vec, compare) \
+	sort_stable((vec)->items, (vec)->count, vec_item_size(vec), compare)
+
+// For AUTO(), on any vector.
+void vec_clear(void *vec);
 
 #define vec_free(vec)                               \
 	do {                                        \

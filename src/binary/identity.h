@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/vec.h"
 #include "perfdata/records.h"
 
 // A GNU build id. Size 0 means unknown.
@@ -42,6 +43,8 @@ struct binary_identity {
 	bool writable;
 	bool injected; // `perf inject` made up both the record and its file, after the run.
 };
+
+typedef VEC(struct binary_identity) identity_list;
 
 struct binary_identity binary_identity_of(const struct mmap_record *mmap, uint64_t time);
 

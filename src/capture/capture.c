@@ -122,7 +122,6 @@ struct error *capture_create(struct host *host, const struct capture_options *op
 	capture->wake_fd = wake_fd;
 	capture->host = host;
 	capture->notices = g_ptr_array_new_with_free_func(g_free);
-	capture->cgroup_fds = g_array_new(false, false, sizeof(int));
 	capture->records = g_byte_array_new();
 	capture->queue = queue_create();
 
@@ -167,7 +166,7 @@ void capture_destroy(struct capture *capture)
 	g_clear_pointer(&capture->plan, plan_destroy);
 	g_clear_pointer(&capture->machine, machine_destroy);
 	g_ptr_array_unref(capture->notices);
-	g_array_unref(capture->cgroup_fds);
+	vec_free(&capture->cgroup_fds);
 	g_byte_array_unref(capture->records);
 	close(capture->wake_fd);
 	g_free(capture);

@@ -25,9 +25,9 @@ struct counter_poller {
 
 static void read_counters(struct counter_poller *poller, bool late)
 {
-	const GArray *reads = series_read(poller->series, late);
+	const note_read_list *reads = series_read(poller->series, late);
 
-	note_encode_reads(g_byte_array_set_size(poller->notes, 0), (void *)reads->data, reads->len);
+	note_encode_reads(g_byte_array_set_size(poller->notes, 0), reads->items, reads->count);
 	FOR_EACH_RECORD(note, poller->notes->data, poller->notes->len) {
 		memcpy(queue_reserve(poller->queue), note, note->size);
 		queue_push(poller->queue, 0, 0);

@@ -173,8 +173,7 @@ static const char *last_text(const GPtrArray *texts)
 
 static struct error *describe_tracepoints(const struct plan *plan, struct features *features)
 {
-	g_autoptr(GArray) tracepoints =
-		g_array_new(false, false, sizeof(struct feature_tracepoint));
+	AUTO(vec_clear) VEC(struct feature_tracepoint) tracepoints = { 0 };
 	g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
 	AUTO(tracefs_closep) struct tracefs *tracefs = NULL;
 	struct error *err;
@@ -197,11 +196,11 @@ static struct error *describe_tracepoints(const struct plan *plan, struct featur
 		if ((err = read_event_file(tracefs, file, texts)))
 			return err;
 		tracepoint.format = last_text(texts);
-		g_array_append_val(tracepoints, tracepoint);
+		vec_push(&tracepoints, tracepoint);
 	}
-	if (tracepoints->len)
+	if (tracepoints.count)
 		features_set_tracing_data(features, texts->pdata[0], texts->pdata[1],
-					  (void *)tracepoints->data, tracepoints->len);
+					  tracepoints.items, tracepoints.count);
 	return NULL;
 }
 
@@ -230,7 +229,7 @@ struct error *describe_output(const struct plan *plan, const struct recording *r
 
 void describe_binaries(struct binaries *pool, struct features *features)
 {
-	g_autoptr(GArray) ids = g_array_new(false, false, sizeof(struct feature_build_id));
+	AUTO(vec_clear) build_id_list ids = { 0 };
 
 	for (size_t i = 0, count = binaries_count(pool); i < count; i++) {
 		struct binary *binary = binaries_at(pool, i);
@@ -245,7 +244,7 @@ void describe_binaries(struct binaries *pool, struct features *features)
 
 		memcpy(entry.bytes, id.bytes, id.size);
 		if (id.size)
-			g_array_append_val(ids, entry);
+			vec_push(&ids, entry);
 	}
-	features_set_build_ids(features, (void *)ids->data, ids->len);
+	features_set_build_ids(features, ids.items, ids.count);
 }

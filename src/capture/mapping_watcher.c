@@ -23,7 +23,7 @@ struct mapping_watcher {
 	struct binaries *pool;
 	struct runtimes *runtimes;
 	struct perf_event_attr attr;
-	GArray *descriptors;
+	VEC(struct descriptor) descriptors;
 	struct rings *rings;
 	struct thread thread;
 	struct ring_scratch scratch;
@@ -141,11 +141,11 @@ static bool open_events(struct mapping_watcher *watcher, const struct opened_pla
 			in_cgroup ? cgroup_fds[twin.cgroup] : twin.thread, twin.cpu, -1,
 			in_cgroup ? PERF_FLAG_PID_CGROUP : 0);
 		if (twin.fd >= 0)
-			g_array_append_val(watcher->descriptors, twin);
+			vec_push(&watcher->descriptors, twin);
 		else if (twin.fd != -ESRCH)
 			return false;
 	}
-	return watcher->descriptors->len;
+	return watcher->descriptors.count;
 }
 
 struct mapping_watcher *mapping_watcher_start(const struct opened_plan *opened,
@@ -157,17 +157,15 @@ struct mapping_watcher *mapping_watcher_start(const struct opened_plan *opened,
 	watcher->host = opened->host;
 	watcher->pool = pool;
 	watcher->runtimes = runtimes;
-	watcher->descriptors = g_array_new(false, false, sizeof(struct descriptor));
 	watcher->records = g_byte_array_new();
 	pthread_mutex_init(&watcher->lock, NULL);
 	bool is_open =
 		opened->count <= MOST_DESCRIPTORS && open_events(watcher, opened, cgroup_fds);
 
 	for (size_t pages = RING_PAGES; is_open && pages && !watcher->rings; pages /= 2)
-		error_free(rings_create(watcher->host, (void *)watcher->descriptors->data,
-					watcher->descriptors->len,
-					(struct ring_sizes){ pages * (size_t)getpagesize() },
-					&watcher->rings));
+		error_free(rings_create(
+			watcher->host, watcher->descriptors.items, watcher->descriptors.count,
+			(struct ring_sizes){ pages * (size_t)getpagesize() }, &watcher->rings));
 	if (watcher->rings)
 		error_free(thread_start(&watcher->thread, "watching", pin_as_mapped, watcher));
 	if (watcher->thread.running)
@@ -184,11 +182,9 @@ void mapping_watcher_destroy(struct mapping_watcher *watcher)
 		rings_interrupt(watcher->rings);
 	thread_join(&watcher->thread);
 	rings_destroy(watcher->rings);
-	for (size_t i = 0; i < watcher->descriptors->len; i++)
-		watcher->host->close_event(
-			watcher->host,
-			g_array_index(watcher->descriptors, struct descriptor, i).fd);
-	g_array_unref(watcher->descriptors);
+	for (size_t i = 0; i < watcher->descriptors.count; i++)
+		watcher->host->close_event(watcher->host, watcher->descriptors.items[i].fd);
+	vec_free(&watcher->descriptors);
 	g_byte_array_unref(watcher->records);
 	g_free(watcher);
 }

@@ -61,7 +61,7 @@ static struct error *create_pool(struct capture *capture)
 }
 
 // perf pairs the cgroups of a list with the events in order; we open every event in each cgroup.
-static struct error *list_cgroups(const struct capture *capture, GArray *fds)
+static struct error *list_cgroups(const struct capture *capture, fd_list *fds)
 {
 	const struct target *target = &capture->target;
 	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
@@ -71,32 +71,33 @@ static struct error *list_cgroups(const struct capture *capture, GArray *fds)
 		sampled += capture->plan->events[i].role == EVENT_SAMPLED;
 	for (size_t i = 0; i < target->cgroup_count; i++)
 		if (g_hash_table_add(seen, target->cgroups[i].name) && target->cgroups[i].fd >= 0)
-			g_array_append_val(fds, target->cgroups[i].fd);
+			vec_push(fds, target->cgroups[i].fd);
 	if (g_hash_table_size(seen) > 1 && sampled > 1)
 		return error_advise(error_new("-G cannot give each event a cgroup of its own"),
 				    "name one cgroup for all events, or one event for all cgroups");
-	if (capture->options.target.cgroups && (!fds->len || capture->plan->scope != SCOPE_CPUS))
+	if (capture->options.target.cgroups && (!fds->count || capture->plan->scope != SCOPE_CPUS))
 		return error_new("-G needs the name of a cgroup, and excludes -p, -t and -u");
 	return NULL;
 }
 
 static struct error *open_on_target(struct capture *capture)
 {
-	g_autoptr(GArray) threads = g_array_new(false, false, sizeof(pid_t));
-	GArray *cgroups = g_array_set_size(capture->cgroup_fds, 0);
+	AUTO(vec_clear) pid_list threads = { 0 };
+	fd_list *cgroups = &capture->cgroup_fds;
 	struct error *err;
 
+	cgroups->count = 0;
 	if ((err = list_cgroups(capture, cgroups)))
 		return err;
 	for (size_t i = 0; i < capture->target.thread_count; i++)
-		g_array_append_val(threads, capture->target.threads[i].tid);
+		vec_push(&threads, capture->target.threads[i].tid);
 	if (capture->plan->scope == SCOPE_WORKLOAD)
-		g_array_append_vals(threads, &(pid_t){ workload_pid(capture->workload) }, 1);
+		vec_push(&threads, (pid_t){ workload_pid(capture->workload) });
 
-	struct open_targets targets = { .threads = (void *)threads->data,
-					.thread_count = threads->len,
-					.cgroups = (void *)cgroups->data,
-					.cgroup_count = cgroups->len,
+	struct open_targets targets = { .threads = threads.items,
+					.thread_count = threads.count,
+					.cgroups = cgroups->items,
+					.cgroup_count = cgroups->count,
 					.cpus = capture->options.cpus ? &capture->cpus : NULL };
 	if ((err = plan_open(capture->plan, capture->host, &targets, &capture->opened)))
 		return err;
@@ -243,9 +244,8 @@ struct error *capture_open(struct capture *capture)
 	if (options->output.retention.length_ns)
 		capture->flight = flight_create(options, capture->description, capture->pool);
 	if (!options->holds_lazily || capture->plan->scope != SCOPE_CPUS)
-		capture->watcher =
-			mapping_watcher_start(capture->opened, (void *)capture->cgroup_fds->data,
-					      capture->pool, capture->helpers.runtimes);
+		capture->watcher = mapping_watcher_start(capture->opened, capture->cgroup_fds.items,
+							 capture->pool, capture->helpers.runtimes);
 	capture->processor = processor_create(
 		&(struct processor_options){ .options = options,
 					     .plan = capture->plan,

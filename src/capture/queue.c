@@ -2,8 +2,9 @@
 // list has one thread that adds to it and one that takes all of it at once.
 #include "capture/queue.h"
 
-#include "base/macros.h"
 #include <stdatomic.h>
+
+#include "base/vec.h"
 
 enum {
 	BLOCK_BYTES = 512 * 1024,
@@ -30,6 +31,8 @@ struct queue_entry {
 	struct block *block;
 };
 
+typedef VEC(struct queue_entry) queue_entry_list;
+
 struct queue {
 	_Atomic(struct block *) published, returned; // Newest first.
 	_Atomic uint64_t complete_until;
@@ -39,7 +42,7 @@ struct queue {
 	struct block *filling, *spares;
 
 	// The consumer's.
-	GArray *waiting; // struct queue_entry, by time.
+	queue_entry_list waiting; // By time.
 	size_t popped;
 	uint64_t limit;
 	struct block *last_popped;
@@ -69,7 +72,6 @@ struct queue *queue_create(void)
 {
 	struct queue *queue = g_new0(struct queue, 1);
 
-	queue->waiting = g_array_new(false, false, sizeof(struct queue_entry));
 	return queue;
 }
 
@@ -84,7 +86,7 @@ void queue_destroy(struct queue *queue)
 	g_free(queue->filling);
 	list_free(queue->spares);
 	list_free(queue->returned);
-	g_array_unref(queue->waiting);
+	vec_free(&queue->waiting);
 	g_free(queue);
 }
 
@@ -185,10 +187,10 @@ static int compare_entries(const void *left, const void *right)
 
 void queue_collect(struct queue *queue)
 {
-	GArray *waiting = g_array_remove_range(queue->waiting, 0, queue->popped);
-	uint64_t newest =
-		waiting->len ? g_array_index(waiting, struct queue_entry, waiting->len - 1).time :
-			       0;
+	queue_entry_list *waiting = &queue->waiting;
+
+	vec_remove_first(waiting, queue->popped);
+	uint64_t newest = waiting->count ? vec_last(waiting)->time : 0;
 	bool sorted = true;
 
 	queue->popped = 0;
@@ -202,22 +204,21 @@ void queue_collect(struct queue *queue)
 
 			sorted &= entry.time >= newest;
 			newest = entry.time;
-			g_array_append_val(waiting, entry);
+			vec_push(waiting, entry);
 			offset += item_size(item);
 		}
 	}
 	if (!sorted)
-		g_array_sort(waiting, compare_entries); // It is stable.
+		vec_sort_stable(waiting, compare_entries);
 }
 
 bool queue_pop(struct queue *queue, struct queued_record *ret)
 {
 	release_last_popped(queue);
-	if (queue->popped == queue->waiting->len)
+	if (queue->popped == queue->waiting.count)
 		return false;
 
-	const struct queue_entry *entry =
-		&g_array_index(queue->waiting, struct queue_entry, queue->popped);
+	const struct queue_entry *entry = &queue->waiting.items[queue->popped];
 	if (entry->time > queue->limit)
 		return false;
 	queue->popped++;

@@ -15,9 +15,9 @@ struct cpu_ring {
 	int number;
 	// The first maps the ring and the others write into it. All are woken alike, but one whose
 	// thread has ended always polls as hung up, so we wait on the first that has not.
-	GArray *fds;
+	fd_list fds;
 	size_t polled;
-	GArray *unpolled; // Those of the whole CPU among those of threads: they would never hang
+	fd_list unpolled; // Those of the whole CPU among those of threads: they would never hang
 			  // up.
 };
 
@@ -32,7 +32,7 @@ struct rings {
 
 static int fd_at(const struct cpu_ring *cpu, size_t index)
 {
-	return index < cpu->fds->len ? g_array_index(cpu->fds, int, index) : -1;
+	return index < cpu->fds.count ? cpu->fds.items[index] : -1;
 }
 
 static void group_by_cpu(struct rings *rings, const struct descriptor *descriptors, size_t count)
@@ -46,13 +46,13 @@ static void group_by_cpu(struct rings *rings, const struct descriptor *descripto
 		if (!*cpu) {
 			*cpu = &rings->cpus[rings->count++];
 			(*cpu)->number = descriptors[i].cpu;
-			(*cpu)->fds = g_array_new(false, false, sizeof(int));
-			(*cpu)->unpolled = g_array_new(false, false, sizeof(int));
 		}
-		bool is_polled = !(*cpu)->fds->len ||
+		bool is_polled = !(*cpu)->fds.count ||
 				 (descriptors[i].thread < 0) == (descriptors[0].thread < 0);
 
-		g_array_append_val(is_polled ? (*cpu)->fds : (*cpu)->unpolled, descriptors[i].fd);
+		fd_list *fds = is_polled ? &(*cpu)->fds : &(*cpu)->unpolled;
+
+		vec_push(fds, descriptors[i].fd);
 	}
 }
 
@@ -98,10 +98,9 @@ static struct error *map_rings(struct rings *rings, struct ring_sizes sizes)
 static struct error *share_rings(struct rings *rings)
 {
 	for (struct cpu_ring *cpu = rings->cpus; cpu < rings->cpus + rings->count; cpu++) {
-		for (size_t i = 1; i < cpu->fds->len + cpu->unpolled->len; i++) {
-			int fd = i < cpu->fds->len ?
-					 fd_at(cpu, i) :
-					 g_array_index(cpu->unpolled, int, i - cpu->fds->len);
+		for (size_t i = 1; i < cpu->fds.count + cpu->unpolled.count; i++) {
+			int fd = i < cpu->fds.count ? fd_at(cpu, i) :
+						      cpu->unpolled.items[i - cpu->fds.count];
 			int result = rings->host->control_event(
 				rings->host, fd, PERF_EVENT_IOC_SET_OUTPUT, fd_at(cpu, 0));
 			if (result < 0)
@@ -143,8 +142,8 @@ void rings_destroy(struct rings *rings)
 		return;
 	unmap_all(rings);
 	for (size_t i = 0; i < rings->count; i++) {
-		g_array_unref(rings->cpus[i].fds);
-		g_array_unref(rings->cpus[i].unpolled);
+		vec_free(&rings->cpus[i].fds);
+		vec_free(&rings->cpus[i].unpolled);
 	}
 	close(rings->interruption);
 	g_free(rings->cpus);

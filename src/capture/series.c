@@ -20,7 +20,9 @@ struct series_line {
 struct series {
 	const struct opened_plan *opened;
 	struct sample_clock clock;
-	GArray *sources, *lines, *reads;
+	VEC(struct series_source) sources;
+	VEC(struct series_line) lines;
+	note_read_list reads;
 };
 
 static double counter_scale(const struct plan *plan, size_t counter)
@@ -64,32 +66,25 @@ static void collect_sources(struct series *series)
 						.counter = event->counter,
 						.weight = event->scale /
 							  counter_scale(plan, event->counter) };
-		g_array_append_val(series->sources, source);
+		vec_push(&series->sources, source);
 	}
-	g_array_sort(series->sources, compare_sources);
+	vec_sort_stable(&series->sources, compare_sources);
 }
 
 struct series *series_create(const struct opened_plan *opened, const struct sample_clock *clock)
 {
 	struct series *series = g_new(struct series, 1);
 
-	*series =
-		(struct series){ .opened = opened,
-				 .clock = *clock,
-				 .sources = g_array_new(false, false, sizeof(struct series_source)),
-				 .lines = g_array_new(false, false, sizeof(struct series_line)),
-				 .reads = g_array_new(false, false, sizeof(struct note_read)) };
+	*series = (struct series){ .opened = opened, .clock = *clock };
 	collect_sources(series);
-	for (size_t i = 0; i < series->sources->len; i++) {
-		struct series_source *source =
-			&g_array_index(series->sources, struct series_source, i);
+	for (size_t i = 0; i < series->sources.count; i++) {
+		struct series_source *source = &series->sources.items[i];
 
 		if (!i || compare_sources(source - 1, source))
-			g_array_append_vals(series->lines,
-					    &(struct series_line){ .sources = source }, 1);
-		g_array_index(series->lines, struct series_line, series->lines->len - 1).count++;
+			vec_push(&series->lines, (struct series_line){ .sources = source });
+		series->lines.items[series->lines.count - 1].count++;
 	}
-	g_array_set_size(series->reads, series->lines->len);
+	vec_extend_to(&series->reads, series->lines.count);
 	return series;
 }
 
@@ -97,9 +92,9 @@ void series_destroy(struct series *series)
 {
 	if (!series)
 		return;
-	g_array_unref(series->sources);
-	g_array_unref(series->lines);
-	g_array_unref(series->reads);
+	vec_free(&series->sources);
+	vec_free(&series->lines);
+	vec_free(&series->reads);
 	g_free(series);
 }
 
@@ -158,10 +153,9 @@ static struct note_read read_line(const struct series *series, struct series_lin
 	return read;
 }
 
-const GArray *series_read(struct series *series, bool late)
+const note_read_list *series_read(struct series *series, bool late)
 {
-	for (size_t i = 0; i < series->lines->len; i++)
-		g_array_index(series->reads, struct note_read, i) = read_line(
-			series, &g_array_index(series->lines, struct series_line, i), late);
-	return series->reads;
+	for (size_t i = 0; i < series->lines.count; i++)
+		series->reads.items[i] = read_line(series, &series->lines.items[i], late);
+	return &series->reads;
 }

@@ -116,9 +116,9 @@ static void describe_tasks(const struct capture *capture, const struct target *t
 	if (capture->plan->scope != SCOPE_CPUS)
 		return;
 
-	g_autoptr(GArray) pids = proc_processes();
-	for (size_t i = 0; i < pids->len; i++)
-		synthesize_process(out, event, g_array_index(pids, pid_t, i), data);
+	AUTO(vec_clear) pid_list pids = proc_processes();
+	for (size_t i = 0; i < pids.count; i++)
+		synthesize_process(out, event, pids.items[i], data);
 }
 
 struct error *session_begin(struct session *session, struct capture *capture)

@@ -32,7 +32,7 @@ struct capture {
 	struct control *control;
 	struct binaries *pool;
 	struct target target;
-	GArray *cgroup_fds; // The target's, as the descriptors number them.
+	fd_list cgroup_fds; // The target's, as the descriptors number them.
 	struct opened_plan *opened;
 	struct rings *rings;
 	bool rings_refused; // For want of memory.

@@ -156,16 +156,16 @@ static void visit_mapping(const struct proc_mapping *mapping, void *context)
 
 void synthesize_process(GByteArray *out, const struct recorded_event *event, pid_t pid, bool data)
 {
-	g_autoptr(GArray) tids = proc_threads(pid);
+	AUTO(vec_clear) pid_list tids = proc_threads(pid);
 	struct destination to = { .out = out, .event = event, .pid = pid, .data = data };
 
 	// The process itself comes first, though ids wrap around and a thread's may be lower.
 	synthesize_thread(out, event, pid);
-	for (size_t i = 0; i < tids->len; i++)
-		if (g_array_index(tids, pid_t, i) != pid)
-			synthesize_thread(out, event, g_array_index(tids, pid_t, i));
+	for (size_t i = 0; i < tids.count; i++)
+		if (tids.items[i] != pid)
+			synthesize_thread(out, event, tids.items[i]);
 	// A first thread that has ended shows no mappings, but the others do.
-	for (size_t i = 0; i < tids->len && !to.seen; i++)
-		proc_mappings(g_array_index(tids, pid_t, i), visit_mapping, &to);
+	for (size_t i = 0; i < tids.count && !to.seen; i++)
+		proc_mappings(tids.items[i], visit_mapping, &to);
 	g_free((char *)to.last_file.path);
 }

@@ -78,26 +78,25 @@ static bool passes(const struct triggers *triggers, const struct where_test *tes
 // The reads at the end that are fewer than a round stay for the next time.
 const char *triggers_test(struct triggers *triggers, const void *records, size_t size)
 {
-	GArray *reads = triggers->notes.reads;
+	note_read_list *reads = &triggers->notes.reads;
 	const char *passed = NULL;
 
 	apply_all(&triggers->notes, records, size);
-	const struct note_read *all = (void *)reads->data;
+	const struct note_read *all = reads->items;
 	guint round = 1;
 
-	while (round < reads->len &&
+	while (round < reads->count &&
 	       (all[round].counter != all->counter || all[round].cpu != all->cpu))
 		round++;
-	if (round >= reads->len)
+	if (round >= reads->count)
 		return NULL;
-	guint whole = reads->len - reads->len % round, rest = reads->len - whole;
-	g_autofree void *kept = g_memdup2(all + whole, rest * sizeof(*all));
+	size_t count = reads->count, whole = count - count % round;
 
-	g_array_set_size(reads, whole);
+	reads->count = whole;
 	for (size_t i = 0; !passed && i < triggers->tests.count; i++)
 		passed = passes(triggers, &triggers->tests.items[i]) ? triggers->texts->pdata[i] :
 								       NULL;
-	g_array_set_size(reads, 0);
-	g_array_append_vals(reads, kept, rest);
+	reads->count = count;
+	vec_remove_first(reads, whole);
 	return passed;
 }

@@ -141,7 +141,7 @@ static struct error *parse(struct agent *agent, int argc, char **argv)
 			error_misuse("a store keeps no branches, data addresses or command lines"),
 			"use 'cleanperf record --keep-last' for those");
 	// One event for a whole fleet, whichever hosts have a PMU.
-	if (!recording->selections->len)
+	if (!recording->selections.count)
 		record_settings_add_events(recording, "cpu-clock");
 	if (!request->frequency && !request->period)
 		request->frequency = USUAL_FREQUENCY;

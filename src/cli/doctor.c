@@ -27,7 +27,8 @@ int command_doctor(struct host *host, int argc, char **argv)
 	struct error *error = flags_parse(&line, argc, argv, NULL);
 	if (error || (error = machine_describe(&machine)))
 		return cli_exit(error);
-	g_autoptr(GArray) findings = diagnose(machine, machine->is_foreign ? NULL : host);
-	(json ? findings_print_json : findings_print_text)(machine, findings, stdout);
+	AUTO(diagnoses_clear)
+	diagnosis_list findings = diagnose(machine, machine->is_foreign ? NULL : host);
+	(json ? findings_print_json : findings_print_text)(machine, &findings, stdout);
 	return cli_exit(fflush(stdout) != 0 ? error_os(errno, "write the findings") : NULL);
 }

@@ -20,7 +20,7 @@ static const struct flag own_flags[] = {
 int command_evlist(struct host *host, int argc, char **argv)
 {
 	AUTO(reader_close) struct reader reader = { 0 };
-	struct reader_flags common = READER_FLAGS;
+	AUTO(reader_flags_clear) struct reader_flags common = READER_FLAGS;
 	struct event_list_options options = { 0 };
 	const struct flag_group groups[] = {
 		{ "Input", reader_input_flags, &common },

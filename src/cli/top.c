@@ -53,14 +53,15 @@ static const struct flag display_flags[] = {
 static const struct flag *borrow(GPtrArray *tables, const struct flag *flags, const char *names)
 {
 	g_auto(GStrv) wanted = g_strsplit(names, " ", -1);
-	GArray *table = g_array_new(true, false, sizeof(struct flag));
+	VEC(struct flag) table = { 0 };
 
 	for (const struct flag *flag = flags; flag->name || flag->letter; flag++) {
 		if (g_strv_contains((const char *const *)wanted,
 				    flag->name ?: (char[]){ flag->letter, '\0' }))
-			g_array_append_val(table, *flag);
+			vec_push(&table, *flag);
 	}
-	g_ptr_array_add(tables, g_array_free(table, false));
+	vec_push(&table, (struct flag){ 0 });
+	g_ptr_array_add(tables, table.items);
 	return tables->pdata[tables->len - 1];
 }
 

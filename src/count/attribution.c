@@ -112,8 +112,7 @@ void charge_row(const struct attribution *attribution, const struct collected *c
 		struct interrupt_tally *tally = run_interrupt(run, name, part_of(source));
 
 		tally->count += (double)row->sources[source].count;
-		tallies[source] =
-			tally - &g_array_index(run->interrupts, struct interrupt_tally, 0);
+		tallies[source] = tally - &run->interrupts.items[0];
 	}
 	for (size_t i = 0; i < plan->event_count; i++) {
 		const struct plan_event *event = &plan->events[i];
@@ -131,9 +130,7 @@ void charge_row(const struct attribution *attribution, const struct collected *c
 		count_add(run_count(run, collected->cell, event->counter), &count);
 		for (int source = 0; source < ACCOUNTING_SOURCES; source++)
 			if (row->sources[source].count)
-				tally_add_cost(&g_array_index(run->interrupts,
-							      struct interrupt_tally,
-							      tallies[source]),
+				tally_add_cost(&run->interrupts.items[tallies[source]],
 					       event->counter,
 					       cost_of(attribution, row, source, value) * factor);
 	}

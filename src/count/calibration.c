@@ -60,46 +60,44 @@ static struct observed observe(double *costs, size_t count, unsigned int occurre
 	};
 }
 
-static void reduce(const GArray *hits, bool pool_sources, struct burst *ret)
+static void reduce(const probe_hit_list *hits, bool pool_sources, struct burst *ret)
 {
-	GArray *costs[ACCOUNTING_SOURCES][ACCOUNTING_VALUES] = { 0 };
+	double_list costs[ACCOUNTING_SOURCES][ACCOUNTING_VALUES] = { 0 };
 	unsigned int occurrences[ACCOUNTING_SOURCES][ACCOUNTING_VALUES] = { 0 };
 
-	for (guint i = 0; i < hits->len; i++) {
-		const struct probe_hit *hit = &g_array_index(hits, struct probe_hit, i);
+	for (guint i = 0; i < hits->count; i++) {
+		const struct probe_hit *hit = &hits->items[i];
 		unsigned int source = pool_sources ? 0 : hit->source;
-		GArray **list = &costs[source][hit->value];
+		double_list *list = &costs[source][hit->value];
 		double each = hit->cost / hit->interrupts;
 
 		occurrences[source][hit->value] += hit->cost != 0;
-		if (!*list)
-			*list = g_array_new(false, false, sizeof(double));
 		for (unsigned int copy = 0; copy < hit->interrupts; copy++)
-			g_array_append_val(*list, each);
+			vec_push(list, each);
 	}
 	for (int source = 0; source < ACCOUNTING_SOURCES; source++) {
 		for (int value = 0; value < ACCOUNTING_VALUES; value++) {
-			g_autoptr(GArray) list = costs[source][value];
+			AUTO(vec_clear) double_list list = costs[source][value];
 
-			ret->sources[source][value] =
-				list ? observe((double *)(void *)list->data, list->len,
-					       occurrences[source][value]) :
-				       (struct observed){ 0 };
+			ret->sources[source][value] = list.count ?
+							      observe(list.items, list.count,
+								      occurrences[source][value]) :
+							      (struct observed){ 0 };
 		}
 	}
 }
 
-void calibration_add(struct calibration *calibration, const GArray *hits)
+void calibration_add(struct calibration *calibration, const probe_hit_list *hits)
 {
 	reduce(hits, false, &calibration->bursts[calibration->burst_count++ % BURSTS_KEPT]);
 }
 
-void calibration_set_fallback(struct calibration *calibration, const GArray *hits)
+void calibration_set_fallback(struct calibration *calibration, const probe_hit_list *hits)
 {
 	reduce(hits, true, &calibration->fallback);
 }
 
-void calibration_set_switches(struct calibration *calibration, const GArray *hits)
+void calibration_set_switches(struct calibration *calibration, const probe_hit_list *hits)
 {
 	reduce(hits, false, &calibration->switches);
 }

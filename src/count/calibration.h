@@ -17,11 +17,11 @@ struct calibration *calibration_create(void);
 void calibration_destroy(struct calibration *calibration);
 
 // Adds one burst of struct probe_hit.
-void calibration_add(struct calibration *calibration, const GArray *hits);
+void calibration_add(struct calibration *calibration, const probe_hit_list *hits);
 // Provoked interrupts do next to nothing, and stand in for sources that the probe never meets.
-void calibration_set_fallback(struct calibration *calibration, const GArray *hits);
+void calibration_set_fallback(struct calibration *calibration, const probe_hit_list *hits);
 // Yields stand in for preemptions.
-void calibration_set_switches(struct calibration *calibration, const GArray *hits);
+void calibration_set_switches(struct calibration *calibration, const probe_hit_list *hits);
 
 struct entry_cost calibration_cost(const struct calibration *calibration,
 				   enum accounting_source source, unsigned int value);

@@ -81,7 +81,7 @@ static enum verdict judge(const struct count_change *change)
 	return change->difference.change > 0 ? VERDICT_UP : VERDICT_DOWN;
 }
 
-static void add_change(GArray *changes, const struct saved_count *before,
+static void add_change(count_change_list *changes, const struct saved_count *before,
 		       const struct saved_count *after, const struct judging *judging)
 {
 	const struct saved_count *either = before ?: after;
@@ -105,13 +105,13 @@ static void add_change(GArray *changes, const struct saved_count *before,
 			compare_apart(&change, before, after, judging);
 		change.verdict = judge(&change);
 	}
-	g_array_append_val(changes, change);
+	vec_push(changes, change);
 }
 
-GArray *saved_counts_compare(const struct saved_counts *before, const struct saved_counts *after,
-			     double drift)
+count_change_list saved_counts_compare(const struct saved_counts *before,
+				       const struct saved_counts *after, double drift)
 {
-	GArray *changes = g_array_new(false, false, sizeof(struct count_change));
+	count_change_list changes = { 0 };
 	bool has_elapsed = before->elapsed.runs.count && after->elapsed.runs.count;
 	size_t compared = has_elapsed;
 
@@ -125,17 +125,17 @@ GArray *saved_counts_compare(const struct saved_counts *before, const struct sav
 	for (guint i = 0; i < before->counts->len; i++) {
 		const struct saved_count *count = before->counts->pdata[i];
 
-		add_change(changes, count, g_hash_table_lookup(after->by_name, count->name),
+		add_change(&changes, count, g_hash_table_lookup(after->by_name, count->name),
 			   &judging);
 	}
 	for (guint i = 0; i < after->counts->len; i++) {
 		const struct saved_count *count = after->counts->pdata[i];
 
 		if (!g_hash_table_contains(before->by_name, count->name))
-			add_change(changes, NULL, count, &judging);
+			add_change(&changes, NULL, count, &judging);
 	}
 	if (has_elapsed)
-		add_change(changes, &before->elapsed, &after->elapsed, &judging);
+		add_change(&changes, &before->elapsed, &after->elapsed, &judging);
 	return changes;
 }
 

@@ -1,6 +1,7 @@
 // Compares two sets of saved counts, event by event.
 #pragma once
 
+#include "base/vec.h"
 #include "count/saved.h"
 #include "query/statistics/paired.h"
 #include "query/statistics/statistics.h"
@@ -26,11 +27,13 @@ struct count_change {
 	double percent, margin_percent; // Of `before`; infinite from zero.
 };
 
-// Returns an array of struct count_change, which borrows from both. Events that neither side
+typedef VEC(struct count_change) count_change_list;
+
+// The result borrows from both. Events that neither side
 // counted are left out. `drift` is the deviation, as a fraction, of a side that was measured at one
 // go; if it is negative, it is judged from the runs.
-GArray *saved_counts_compare(const struct saved_counts *before, const struct saved_counts *after,
-			     double drift);
+count_change_list saved_counts_compare(const struct saved_counts *before,
+				       const struct saved_counts *after, double drift);
 
 static inline bool change_is_known(const struct count_change *change)
 {

@@ -28,7 +28,7 @@ struct probe {
 	const struct accounting *accounting;
 	const struct probe_request *request;
 	const volatile struct accounting_sums *sums;
-	GArray *hits;
+	probe_hit_list hits;
 	atomic_bool finished;
 
 	const struct opened_plan *opened;
@@ -36,7 +36,7 @@ struct probe {
 	struct probed_counter {
 		const struct descriptor *descriptor;
 		unsigned int value;
-		GArray *short_steps, *long_steps; // What the quiet ones cost.
+		double_list short_steps, long_steps; // What the quiet ones cost.
 	} counters[ACCOUNTING_MAX_COUNTERS];
 };
 
@@ -139,7 +139,7 @@ static void probe_clock(struct probe *probe)
 		hit.cost = (double)(MAX(now - previous, resumed - now) -
 				    MIN(now - previous, resumed - now));
 		hit.cost = hit.cost * tick - charged(&before, &after, ACCOUNTING_CLOCK);
-		g_array_append_val(probe->hits, hit);
+		vec_push(&probe->hits, hit);
 		found += progress(probe, &hit);
 	}
 }
@@ -173,7 +173,7 @@ static bool increase(const struct event_count *from, const struct event_count *t
 static unsigned int step(const struct probe *probe, uint64_t seen, unsigned int rounds,
 			 struct reading *ret)
 {
-	bool knows_round = probe->counters[0].long_steps->len >= FEWEST_LONG_STEPS;
+	bool knows_round = probe->counters[0].long_steps.count >= FEWEST_LONG_STEPS;
 	unsigned int done = 0;
 
 	for (; done < rounds; done++) {
@@ -187,25 +187,26 @@ static unsigned int step(const struct probe *probe, uint64_t seen, unsigned int 
 
 // Steps are kept in the middle of a measurement, where the system calls and page faults of a
 // growing array would be billed to the next interrupt.
-static GArray *room_for_quiet_steps(void)
+static double_list room_for_quiet_steps(void)
 {
-	GArray *steps = g_array_new(false, true, sizeof(double));
+	double_list steps = { 0 };
 
-	g_array_set_size(steps, QUIET_STEPS_KEPT);
-	return g_array_set_size(steps, 0);
+	vec_extend_to(&steps, QUIET_STEPS_KEPT);
+	steps.count = 0;
+	return steps;
 }
 
 static void keep_quiet_step(struct probe *probe, unsigned int rounds, const struct reading *from,
 			    const struct reading *to)
 {
 	for (size_t i = 0; i < probe->counter_count; i++) {
-		const struct probed_counter *counter = &probe->counters[i];
-		GArray *steps = rounds == 1 ? counter->short_steps : counter->long_steps;
+		struct probed_counter *counter = &probe->counters[i];
+		double_list *steps = rounds == 1 ? &counter->short_steps : &counter->long_steps;
 		double cost;
 
-		if (steps->len < QUIET_STEPS_KEPT &&
+		if (steps->count < QUIET_STEPS_KEPT &&
 		    increase(&from->counts[i], &to->counts[i], &cost))
-			g_array_append_val(steps, cost);
+			vec_push(steps, cost);
 	}
 }
 
@@ -234,26 +235,26 @@ static struct probe_work step_over_interrupt(struct probe *probe, uint64_t *seen
 	return (struct probe_work){ 0 };
 }
 
-static double median_of(const GArray *values)
+static double median_of(const double_list *values)
 {
-	return quantile((const double *)(void *)values->data, values->len, 0.5);
+	return quantile((const double *)values->items, values->count, 0.5);
 }
 
 static void subtract_own_work(struct probe *probe, const struct probed_counter *counter)
 {
-	double short_step = median_of(counter->short_steps);
-	double round = (median_of(counter->long_steps) - short_step) / (LONG_STEP_ROUNDS - 1);
+	double short_step = median_of(&counter->short_steps);
+	double round = (median_of(&counter->long_steps) - short_step) / (LONG_STEP_ROUNDS - 1);
 
-	for (guint i = probe->hits->len; i-- > 0;) {
-		struct probe_hit *hit = &g_array_index(probe->hits, struct probe_hit, i);
+	for (guint i = probe->hits.count; i-- > 0;) {
+		struct probe_hit *hit = &probe->hits.items[i];
 
 		if (hit->value != counter->value)
 			continue;
 		hit->cost -=
 			short_step * hit->work.steps + round * (hit->work.rounds - hit->work.steps);
-		if (!counter->short_steps->len || (hit->work.rounds > hit->work.steps &&
-						   counter->long_steps->len < FEWEST_LONG_STEPS))
-			g_array_remove_index_fast(probe->hits, i);
+		if (!counter->short_steps.count || (hit->work.rounds > hit->work.steps &&
+						    counter->long_steps.count < FEWEST_LONG_STEPS))
+			*hit = probe->hits.items[--probe->hits.count];
 	}
 }
 
@@ -283,7 +284,7 @@ static void probe_counters(struct probe *probe)
 				continue;
 			hit.value = probe->counters[i].value;
 			hit.cost -= charged(&before, &after, hit.value);
-			g_array_append_val(probe->hits, hit);
+			vec_push(&probe->hits, hit);
 		}
 		found += progress(probe, &hit);
 	}
@@ -312,7 +313,7 @@ static void keep_switch(struct probe *probe, const struct accounting_sums *befor
 
 	// A counter that did not move may have been off the PMU.
 	if (hit.cost > 0)
-		g_array_append_val(probe->hits, hit);
+		vec_push(&probe->hits, hit);
 }
 
 // The accounting charges a task from switch to switch, so one that does nothing but yield is billed
@@ -417,15 +418,14 @@ static bool start_on_cpu(pthread_t *thread, int cpu, void *(*work)(void *), stru
 	return launch.is_placed;
 }
 
-GArray *probe_interrupts(const struct accounting *accounting,
-			 const struct probed_counters *counters,
-			 const struct probe_request *request)
+probe_hit_list probe_interrupts(const struct accounting *accounting,
+				const struct probed_counters *counters,
+				const struct probe_request *request)
 {
 	struct probe probe = {
 		.accounting = accounting,
 		.request = request,
 		.sums = &accounting_row(accounting, ACCOUNT_PROBE, request->cpu)->sums,
-		.hits = g_array_new(false, false, sizeof(struct probe_hit)),
 		.opened = counters->opened,
 	};
 	pthread_t spinner, provoker;
@@ -452,8 +452,8 @@ GArray *probe_interrupts(const struct accounting *accounting,
 	if (provoking)
 		pthread_join(provoker, NULL);
 	for (size_t i = 0; i < probe.counter_count; i++) {
-		g_array_unref(probe.counters[i].short_steps);
-		g_array_unref(probe.counters[i].long_steps);
+		vec_free(&probe.counters[i].short_steps);
+		vec_free(&probe.counters[i].long_steps);
 	}
 	return probe.hits;
 }

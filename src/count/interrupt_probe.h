@@ -6,6 +6,7 @@
 
 #include <glib.h>
 
+#include "base/vec.h"
 #include "events/open.h"
 #include "host/bpf/accounting.h"
 
@@ -39,7 +40,9 @@ struct probe_hit {
 	} work;
 };
 
-// Returns an array of struct probe_hit, which is empty if this process may not run on that CPU.
-GArray *probe_interrupts(const struct accounting *accounting,
-			 const struct probed_counters *counters,
-			 const struct probe_request *request);
+typedef VEC(struct probe_hit) probe_hit_list;
+
+// The result is empty if this process may not run on that CPU.
+probe_hit_list probe_interrupts(const struct accounting *accounting,
+				const struct probed_counters *counters,
+				const struct probe_request *request);

@@ -19,9 +19,7 @@ struct run *run_create(size_t cell_count, size_t counter_count)
 		.cell_count = cell_count,
 		.counter_count = counter_count,
 		.counts = g_new0(struct count, cell_count * counter_count),
-		.interrupts = g_array_new(false, false, sizeof(struct interrupt_tally)),
 	};
-	g_array_set_clear_func(run->interrupts, clear_tally);
 	return run;
 }
 
@@ -30,7 +28,9 @@ void run_destroy(struct run *run)
 	if (!run)
 		return;
 	g_free(run->counts);
-	g_array_unref(run->interrupts);
+	vec_for_each(tally, &run->interrupts)
+		clear_tally(tally);
+	vec_free(&run->interrupts);
 	g_free(run);
 }
 
@@ -38,9 +38,8 @@ struct interrupt_tally *run_interrupt(struct run *run, const char *name, enum pa
 {
 	struct interrupt_tally added = { .part = part };
 
-	for (guint i = 0; i < run->interrupts->len; i++) {
-		struct interrupt_tally *tally =
-			&g_array_index(run->interrupts, struct interrupt_tally, i);
+	for (guint i = 0; i < run->interrupts.count; i++) {
+		struct interrupt_tally *tally = &run->interrupts.items[i];
 
 		if (!strcmp(tally->name, name))
 			return tally;
@@ -49,8 +48,8 @@ struct interrupt_tally *run_interrupt(struct run *run, const char *name, enum pa
 	added.costs = g_new(double, run->counter_count);
 	for (size_t i = 0; i < run->counter_count; i++)
 		added.costs[i] = NAN;
-	g_array_append_val(run->interrupts, added);
-	return &g_array_index(run->interrupts, struct interrupt_tally, run->interrupts->len - 1);
+	vec_push(&run->interrupts, added);
+	return &run->interrupts.items[run->interrupts.count - 1];
 }
 
 void tally_add_cost(struct interrupt_tally *tally, size_t counter, double cost)
@@ -125,9 +124,8 @@ void run_add(struct run *sum, const struct run *run, const struct plan *plan)
 			sum->counts[i].raw = 0;
 		count_add(&sum->counts[i], &run->counts[i]);
 	}
-	for (guint i = 0; i < run->interrupts->len; i++) {
-		const struct interrupt_tally *from =
-			&g_array_index(run->interrupts, struct interrupt_tally, i);
+	for (guint i = 0; i < run->interrupts.count; i++) {
+		const struct interrupt_tally *from = &run->interrupts.items[i];
 		struct interrupt_tally *to = run_interrupt(sum, from->name, from->part);
 
 		to->count += from->count;

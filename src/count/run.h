@@ -1,6 +1,7 @@
 // What one run of the workload, or one interval, counted.
 #pragma once
 
+#include "base/vec.h"
 #include "count/layout.h"
 #include "perfdata/event.h"
 
@@ -39,6 +40,8 @@ struct interrupt_tally {
 	double *costs; // For each counter; NAN where it is not measured.
 };
 
+typedef VEC(struct interrupt_tally) interrupt_tally_list;
+
 struct run {
 	uint64_t started;      // On CLOCK_REALTIME.
 	uint64_t elapsed;      // Nanoseconds for which counting was on.
@@ -46,7 +49,7 @@ struct run {
 	uint64_t user, system; // Nanoseconds.
 	size_t cell_count, counter_count;
 	struct count *counts;
-	GArray *interrupts; // struct interrupt_tally
+	interrupt_tally_list interrupts;
 };
 
 struct run *run_create(size_t cell_count, size_t counter_count);

@@ -169,7 +169,7 @@ static void track_rows(struct split *split)
 	}
 }
 
-static GArray *probe(const struct split *split, const struct probe_request *request)
+static probe_hit_list probe(const struct split *split, const struct probe_request *request)
 {
 	return probe_interrupts(
 		split->accounting,
@@ -197,32 +197,33 @@ static void calibrate_first(struct split *split)
 	};
 
 	if (request.provoking_cpu != cpu) {
-		g_autoptr(GArray) provoked = probe(split, &request);
+		AUTO(vec_clear) probe_hit_list provoked = probe(split, &request);
 
-		calibration_set_fallback(split->calibration, provoked);
+		calibration_set_fallback(split->calibration, &provoked);
 	}
 	request.provoke = false;
 	request.interrupts = MOST_PROBED;
 	request.nanoseconds = FIRST_PROBE_NS;
 
-	g_autoptr(GArray) hits = probe(split, &request);
+	AUTO(vec_clear) probe_hit_list hits = probe(split, &request);
 
-	calibration_add(split->calibration, hits);
+	calibration_add(split->calibration, &hits);
 }
 
 static void calibrate_switches(struct split *split)
 {
 	int cpu = likely_cpu(split);
-	g_autoptr(GArray) hits = probe(split, &(struct probe_request){
-						      .cpu = cpu,
-						      .source = SOURCE_PREEMPTION,
-						      .interrupts = PROVOKED,
-						      .nanoseconds = SHORTEST_PROBE_NS,
-						      .provoke = true,
-						      .provoking_cpu = cpu,
-					      });
+	AUTO(vec_clear)
+	probe_hit_list hits = probe(split, &(struct probe_request){
+						   .cpu = cpu,
+						   .source = SOURCE_PREEMPTION,
+						   .interrupts = PROVOKED,
+						   .nanoseconds = SHORTEST_PROBE_NS,
+						   .provoke = true,
+						   .provoking_cpu = cpu,
+					   });
 
-	calibration_set_switches(split->calibration, hits);
+	calibration_set_switches(split->calibration, &hits);
 }
 
 static struct error *check_targets(const struct split_options *options)
@@ -368,9 +369,9 @@ void split_calibrate(struct split *split)
 		.interrupts = CLAMP(most / 4, FEWEST_PROBED, MOST_PROBED),
 		.nanoseconds = CLAMP(patience, SHORTEST_PROBE_NS, LONGEST_PROBE_NS),
 	};
-	g_autoptr(GArray) hits = probe(split, &request);
+	AUTO(vec_clear) probe_hit_list hits = probe(split, &request);
 
-	calibration_add(split->calibration, hits);
+	calibration_add(split->calibration, &hits);
 }
 
 // Where the kernel does not tell BPF for how long a counter ran, the CPU's own share stands in.

@@ -155,8 +155,9 @@ struct count_table *count_table_create(const struct plan *plan, const struct lay
 		run_add(table->total, runs[i], plan);
 	}
 	table->elapsed = summarize(table->seconds, run_count);
-	g_array_sort_with_data(table->total->interrupts, costliest_first,
-			       &table->total->counter_count);
+	g_qsort_with_data(table->total->interrupts.items, (int)table->total->interrupts.count,
+			  sizeof(struct interrupt_tally), costliest_first,
+			  &table->total->counter_count);
 	add_rows(table, options, runs);
 	return table;
 }

@@ -21,10 +21,10 @@ struct catalog_builder {
 static struct catalog_entry *add_entry(struct catalog_builder *builder, enum event_kind kind,
 				       const char *name)
 {
-	GArray *entries = builder->catalog->entries;
+	catalog_entry_list *entries = &builder->catalog->entries;
 	struct catalog_entry entry = { .kind = kind, .name = g_strdup(name), .available = true };
-	g_array_append_val(entries, entry);
-	return &g_array_index(entries, struct catalog_entry, entries->len - 1);
+	vec_push(entries, entry);
+	return &entries->items[entries->count - 1];
 }
 
 static void add_builtin(struct catalog_builder *builder, enum event_kind kind, const char *name)
@@ -174,9 +174,8 @@ struct error *catalog_add_usdt(struct catalog *catalog, const char *binary)
 	return error;
 }
 
-static void clear_entry(void *pointer)
+void catalog_entry_clear(struct catalog_entry *entry)
 {
-	struct catalog_entry *entry = pointer;
 	g_free(entry->name);
 	g_free(entry->alias);
 	g_free(entry->description);
@@ -195,8 +194,6 @@ struct catalog *catalog_create(const struct machine *machine, struct host *host,
 		[KIND_METRIC] = add_metrics,
 	};
 	struct catalog_builder builder = { g_new0(struct catalog, 1), machine, host };
-	builder.catalog->entries = g_array_new(FALSE, FALSE, sizeof(struct catalog_entry));
-	g_array_set_clear_func(builder.catalog->entries, clear_entry);
 	for (enum event_kind kind = 0; kind < KIND_COUNT; kind++) {
 		if (kinds >> kind & 1 && adders[kind])
 			adders[kind](&builder, kind);
@@ -208,7 +205,9 @@ void catalog_destroy(struct catalog *catalog)
 {
 	if (!catalog)
 		return;
-	g_array_unref(catalog->entries);
+	vec_for_each(entry, &catalog->entries)
+		catalog_entry_clear(entry);
+	vec_free(&catalog->entries);
 	error_free(catalog->tracefs_failure);
 	g_free(catalog);
 }
@@ -218,9 +217,8 @@ char *catalog_suggest(const struct machine *machine, const char *misspelt)
 	AUTO(catalog_destroyp)
 	struct catalog *catalog = catalog_create(machine, NULL, ALL_EVENT_KINDS);
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
-	for (guint i = 0; i < catalog->entries->len; i++) {
-		struct catalog_entry *entry =
-			&g_array_index(catalog->entries, struct catalog_entry, i);
+	for (guint i = 0; i < catalog->entries.count; i++) {
+		struct catalog_entry *entry = &catalog->entries.items[i];
 		// A tracepoint's name without its system is no misspelling, but as good a hint.
 		if (entry->kind == KIND_TRACEPOINT &&
 		    g_str_equal(strchr(entry->name, ':') + 1, misspelt))

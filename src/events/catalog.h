@@ -1,6 +1,7 @@
 // Every event that a machine can name: what `list` prints and suggestions are drawn from.
 #pragma once
 
+#include "base/vec.h"
 #include "host/host.h"
 #include "host/machine.h"
 
@@ -28,8 +29,12 @@ struct catalog_entry {
 	bool is_pattern;   // Shows a form, such as a PMU's terms, and names no event.
 };
 
+typedef VEC(struct catalog_entry) catalog_entry_list;
+
+void catalog_entry_clear(struct catalog_entry *entry);
+
 struct catalog {
-	GArray *entries;	       // Of struct catalog_entry, in order of kind.
+	catalog_entry_list entries;    // In order of kind.
 	struct error *tracefs_failure; // Why there are no tracepoints, or NULL.
 };
 

@@ -16,7 +16,7 @@
 struct examiner {
 	const struct machine *machine;
 	struct host *host;
-	GArray *findings;
+	diagnosis_list findings;
 };
 
 // Takes over `error`, which is NULL for what works, and `detail`, which describes that case.
@@ -30,7 +30,7 @@ static void add_finding(struct examiner *examiner, const char *topic, struct err
 		finding.remedy = TAKE(error->remedy);
 		error_free(error);
 	}
-	g_array_append_val(examiner->findings, finding);
+	vec_push(&examiner->findings, finding);
 }
 
 static struct error *try_plan(const struct examiner *examiner, struct plan_request request,
@@ -208,18 +208,19 @@ static void examine_sets(struct examiner *examiner)
 	}
 }
 
-static void clear_finding(void *pointer)
+void diagnoses_clear(diagnosis_list *findings)
 {
-	struct diagnosis *finding = pointer;
-	g_free(finding->detail);
-	g_free(finding->remedy);
+	vec_for_each(finding, findings) {
+		g_free(finding->detail);
+		g_free(finding->remedy);
+	}
+	vec_free(findings);
 }
 
-GArray *diagnose(const struct machine *machine, struct host *host)
+diagnosis_list diagnose(const struct machine *machine, struct host *host)
 {
-	struct examiner examiner = { machine, host,
-				     g_array_new(FALSE, FALSE, sizeof(struct diagnosis)) };
-	g_array_set_clear_func(examiner.findings, clear_finding);
+	struct examiner examiner = { machine, host };
+
 	examine_build(&examiner);
 	if (host && !examine_rights(&examiner))
 		return examiner.findings;

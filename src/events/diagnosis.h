@@ -2,6 +2,7 @@
 // planning a small request, so they cannot disagree with what record and stat would say.
 #pragma once
 
+#include "base/vec.h"
 #include "host/host.h"
 #include "host/machine.h"
 
@@ -12,5 +13,8 @@ struct diagnosis {
 	char *remedy; // Or NULL.
 };
 
-// An array of struct diagnosis that frees its contents. `host` is NULL for another machine.
-GArray *diagnose(const struct machine *machine, struct host *host);
+typedef VEC(struct diagnosis) diagnosis_list;
+
+// `host` is NULL for another machine.
+diagnosis_list diagnose(const struct machine *machine, struct host *host);
+void diagnoses_clear(diagnosis_list *findings);

@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/vec.h"
 
 // One -e, with the --filter that follows it. As in perf, the filter belongs to the list's last
 // event, or to all that its wildcard matches.
@@ -14,6 +15,8 @@ struct event_selection {
 	const char *list;
 	const char *filter;
 };
+
+typedef VEC(struct event_selection) event_selection_list;
 
 enum plan_purpose {
 	PLAN_SAMPLING,

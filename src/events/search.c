@@ -97,17 +97,14 @@ struct error *catalog_search(const struct machine *machine, struct host *host, c
 		kinds |= kind_named(*word) ? kind_named(*word) : ALL_EVENT_KINDS;
 	}
 	AUTO(catalog_destroyp) struct catalog *catalog = catalog_create(machine, host, kinds);
-	// The wanted entries move to the front, and the rest are then cut off.
-	struct catalog_entry *entries = (struct catalog_entry *)catalog->entries->data;
-	guint kept = 0;
-	for (guint i = 0; i < catalog->entries->len; i++) {
-		struct catalog_entry entry = entries[i];
-		if (is_wanted(&entry, words)) {
-			entries[i] = entries[kept];
-			entries[kept++] = entry;
-		}
+	size_t kept = 0;
+	vec_for_each(entry, &catalog->entries) {
+		if (is_wanted(entry, words))
+			catalog->entries.items[kept++] = *entry;
+		else
+			catalog_entry_clear(entry);
 	}
-	g_array_set_size(catalog->entries, kept);
+	catalog->entries.count = kept;
 	// A kind without events, such as hw in a virtual machine, is an answer and no error.
 	if (!kept && *words && (kinds == ALL_EVENT_KINDS || catalog->tracefs_failure))
 		return nothing_found(machine, catalog, words);

@@ -10,9 +10,11 @@ struct user_chain {
 	const uint64_t *addresses;
 };
 
+typedef VEC(struct user_chain) user_chain_list;
+
 struct joiner {
 	const struct recording *recording;
-	GArray *chains; // struct user_chain, by cookie, which is unique across CPUs and time.
+	user_chain_list chains; // By cookie, which is unique across CPUs and time.
 	uint64_t chain[2 * RECORD_MAX_SIZE / 8];
 	uint64_t record[RECORD_MAX_SIZE / 8];
 };
@@ -23,9 +25,9 @@ static int compare_cookies(const void *left, const void *right)
 	return COMPARE(a->cookie, b->cookie);
 }
 
-static GArray *collect_chains(const struct recording *recording)
+static user_chain_list collect_chains(const struct recording *recording)
 {
-	GArray *chains = g_array_new(FALSE, FALSE, sizeof(struct user_chain));
+	user_chain_list chains = { 0 };
 
 	for (size_t i = 0; i < recording->side_record_count; i++) {
 		const struct perf_event_header *record = recording->side_records[i];
@@ -33,10 +35,9 @@ static GArray *collect_chains(const struct recording *recording)
 
 		if (record->type == RECORD_CALLCHAIN_DEFERRED && record->size >= 24 &&
 		    words[2] <= record->size / 8U - 3)
-			g_array_append_vals(
-				chains, &(struct user_chain){ words[1], words[2], words + 3 }, 1);
+			vec_push(&chains, (struct user_chain){ words[1], words[2], words + 3 });
 	}
-	g_array_sort(chains, compare_cookies);
+	vec_sort_stable(&chains, compare_cookies);
 	return chains;
 }
 
@@ -45,7 +46,6 @@ static size_t join(struct joiner *joiner, const struct perf_event_header *record
 {
 	const struct recorded_event *event = recording_event_of(joiner->recording, record);
 	struct perf_sample sample;
-	guint found;
 
 	if (!event || !sample_decode(&event->attr, record, &sample) || sample.chain_count < 2 ||
 	    sample.chain[sample.chain_count - 2] != CHAIN_USER_DEFERRED)
@@ -56,10 +56,12 @@ static size_t join(struct joiner *joiner, const struct perf_event_header *record
 
 	memcpy(joiner->chain, sample.chain, own_count * 8);
 	sample.chain = joiner->chain;
-	if (g_array_binary_search(joiner->chains, &key, compare_cookies, &found)) {
-		const struct user_chain *user =
-			&g_array_index(joiner->chains, struct user_chain, found);
+	const struct user_chain *user =
+		joiner->chains.count ? bsearch(&key, joiner->chains.items, joiner->chains.count,
+					       sizeof(key), compare_cookies) :
+				       NULL;
 
+	if (user) {
 		joiner->chain[own_count] = PERF_CONTEXT_USER;
 		memcpy(&joiner->chain[own_count + 1], user->addresses, user->count * 8);
 		sample.chain_count = own_count + 1 + user->count;
@@ -76,7 +78,7 @@ static size_t join(struct joiner *joiner, const struct perf_event_header *record
 struct error *deferred_chains_join(const struct recording *recording, GBytes **ret)
 {
 	g_autofree struct joiner *joiner = g_new(struct joiner, 1);
-	g_autoptr(GArray) chains = collect_chains(recording);
+	AUTO(vec_clear) user_chain_list chains = collect_chains(recording);
 	uint64_t joined_size = 0;
 	FILE *out;
 	struct error *err = spool_create(&out);

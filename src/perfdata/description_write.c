@@ -83,7 +83,7 @@ static void append_tracing_record(GByteArray *out, GBytes *section)
 
 void description_append_feature_records(GByteArray *out, const struct features *features)
 {
-	g_autoptr(GArray) build_ids = features_build_ids(features);
+	AUTO(vec_clear) build_id_list build_ids = features_build_ids(features);
 
 	for (unsigned int feature = FEATURE_HOSTNAME; feature < FEATURE_LIMIT; feature++) {
 		GBytes *section = features->sections[feature];
@@ -102,8 +102,8 @@ void description_append_feature_records(GByteArray *out, const struct features *
 	}
 	if (features->sections[FEATURE_TRACING_DATA])
 		append_tracing_record(out, features->sections[FEATURE_TRACING_DATA]);
-	for (size_t i = 0; i < build_ids->len; i++)
-		build_id_encode(out, &g_array_index(build_ids, struct feature_build_id, i));
+	for (size_t i = 0; i < build_ids.count; i++)
+		build_id_encode(out, &build_ids.items[i]);
 }
 
 static void append_name_record(GByteArray *out, const struct recorded_event *event)

@@ -12,7 +12,7 @@ struct id_entry {
 // The kernel hands out ids in sequence, so a table by distance from the lowest nearly always
 // serves. Where they are scattered, a search does: no choice of ids can make either slow.
 struct event_index {
-	GArray *sorted;	 // struct id_entry
+	VEC(struct id_entry) sorted;
 	uint16_t *table; // An event's index plus one, or 0.
 	uint64_t lowest, table_size;
 	// In words from a sample's start and from another record's end; 0 for nowhere.
@@ -47,8 +47,8 @@ static struct id_place place_of_id(const struct perf_event_attr *attr)
 
 static void build_table(struct event_index *index)
 {
-	const struct id_entry *entries = (const void *)index->sorted->data;
-	size_t count = index->sorted->len;
+	const struct id_entry *entries = (const void *)index->sorted.items;
+	size_t count = index->sorted.count;
 
 	if (!count || entries[count - 1].id - entries[0].id > 4 * count + UINT16_MAX)
 		return;
@@ -63,7 +63,6 @@ struct event_index *event_index_create(const struct recorded_event *events, size
 {
 	struct event_index *index = g_new0(struct event_index, 1);
 
-	index->sorted = g_array_new(FALSE, FALSE, sizeof(struct id_entry));
 	if (count > 1)
 		index->place = place_of_id(&events[0].attr);
 	for (size_t event = 0; event < count; event++) {
@@ -73,10 +72,9 @@ struct event_index *event_index_create(const struct recorded_event *events, size
 		    index->place.from_start != place_of_id(&events[event].attr).from_start)
 			continue;
 		for (size_t i = 0; i < events[event].id_count; i++)
-			g_array_append_vals(index->sorted,
-					    &(struct id_entry){ events[event].ids[i], event }, 1);
+			vec_push(&index->sorted, (struct id_entry){ events[event].ids[i], event });
 	}
-	g_array_sort(index->sorted, compare_ids);
+	vec_sort_stable(&index->sorted, compare_ids);
 	build_table(index);
 	return index;
 }
@@ -85,7 +83,7 @@ void event_index_destroy(struct event_index *index)
 {
 	if (!index)
 		return;
-	g_array_unref(index->sorted);
+	vec_free(&index->sorted);
 	g_free(index->table);
 	g_free(index);
 }
@@ -94,7 +92,7 @@ const struct recorded_event *recording_event_by_id(const struct recording *recor
 {
 	const struct event_index *index = recording->index;
 
-	if (!id || recording->event_count == 1 || !index->sorted->len)
+	if (!id || recording->event_count == 1 || !index->sorted.count)
 		return recording->events;
 	if (index->table) {
 		uint64_t slot = id - index->lowest;
@@ -102,8 +100,8 @@ const struct recorded_event *recording_event_by_id(const struct recording *recor
 		return found ? &recording->events[found - 1] : NULL;
 	}
 
-	const struct id_entry *entry = bsearch(&(struct id_entry){ .id = id }, index->sorted->data,
-					       index->sorted->len, sizeof(*entry), compare_ids);
+	const struct id_entry *entry = bsearch(&(struct id_entry){ .id = id }, index->sorted.items,
+					       index->sorted.count, sizeof(*entry), compare_ids);
 	return entry ? &recording->events[entry->event] : NULL;
 }
 

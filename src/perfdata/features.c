@@ -119,14 +119,14 @@ static bool read_build_id(struct cursor *cursor, struct feature_build_id *ret)
 	return true;
 }
 
-GArray *features_build_ids(const struct features *features)
+build_id_list features_build_ids(const struct features *features)
 {
-	GArray *ids = g_array_new(FALSE, FALSE, sizeof(struct feature_build_id));
+	build_id_list ids = { 0 };
 	struct cursor cursor = section_cursor(features, FEATURE_BUILD_ID);
 	struct feature_build_id id;
 
 	while (read_build_id(&cursor, &id))
-		g_array_append_val(ids, id);
+		vec_push(&ids, id);
 	return ids;
 }
 
@@ -151,17 +151,17 @@ void features_set_build_ids(struct features *features, const struct feature_buil
 	section_store(features, FEATURE_BUILD_ID, out);
 }
 
-GArray *features_pmus(const struct features *features)
+feature_pmu_list features_pmus(const struct features *features)
 {
-	GArray *pmus = g_array_new(FALSE, FALSE, sizeof(struct feature_pmu));
+	feature_pmu_list pmus = { 0 };
 	struct cursor cursor = section_cursor(features, FEATURE_PMU_MAPPINGS);
 	struct feature_pmu pmu;
 	uint32_t count = 0;
 
 	cursor_u32(&cursor, &count);
-	while (pmus->len < count && cursor_u32(&cursor, &pmu.type) &&
+	while (pmus.count < count && cursor_u32(&cursor, &pmu.type) &&
 	       section_string(&cursor, &pmu.name))
-		g_array_append_val(pmus, pmu);
+		vec_push(&pmus, pmu);
 	return pmus;
 }
 

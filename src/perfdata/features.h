@@ -7,6 +7,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "base/vec.h"
 #include "perfdata/abi.h"
 
 enum feature {
@@ -80,8 +81,9 @@ struct feature_build_id {
 	const char *path; // "[kernel.kallsyms]" and "[vdso]" too.
 };
 
-// An array of struct feature_build_id, never NULL, for the caller to unref.
-GArray *features_build_ids(const struct features *features);
+typedef VEC(struct feature_build_id) build_id_list;
+
+build_id_list features_build_ids(const struct features *features);
 void features_set_build_ids(struct features *features, const struct feature_build_id *ids,
 			    size_t count);
 
@@ -93,16 +95,19 @@ struct feature_pmu {
 	const char *name;
 };
 
-// An array of struct feature_pmu, never NULL, for the caller to unref.
-GArray *features_pmus(const struct features *features);
+typedef VEC(struct feature_pmu) feature_pmu_list;
+
+feature_pmu_list features_pmus(const struct features *features);
 void features_set_pmus(struct features *features, const struct feature_pmu *pmus, size_t count);
 
 struct feature_cpu {
 	int32_t socket, die, core; // -1 for an offline CPU.
 };
 
-// An array of struct feature_cpu by CPU number, never NULL, for the caller to unref.
-GArray *features_topology(const struct features *features);
+typedef VEC(struct feature_cpu) topology_list;
+
+// By CPU number.
+topology_list features_topology(const struct features *features);
 // `count` is NRCPUS's number of available CPUs.
 void features_set_topology(struct features *features, const struct feature_cpu *cpus, size_t count);
 

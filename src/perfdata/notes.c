@@ -125,9 +125,14 @@ void note_encode_command_line(GByteArray *out, int32_t pid, const struct note_co
 	append_note(out, KIND_COMMAND_LINE, payload->data, payload->len);
 }
 
-static void clear_command_line(void *element)
+static void free_command_lines(void *item)
 {
-	g_free(((struct note_command_line *)element)->text);
+	command_line_list *lines = item;
+
+	vec_for_each(line, lines)
+		g_free(line->text);
+	vec_free(lines);
+	g_free(lines);
 }
 
 static bool apply_command_line(struct notes *notes, struct cursor payload)
@@ -138,27 +143,27 @@ static bool apply_command_line(struct notes *notes, struct cursor payload)
 	if (!cursor_u64(&payload, &pid) || !cursor_u64(&payload, &since) ||
 	    !cursor_string(&payload, &text))
 		return false;
-	GArray *lines = g_hash_table_lookup(notes->command_lines, GINT_TO_POINTER((int32_t)pid));
+	command_line_list *lines =
+		g_hash_table_lookup(notes->command_lines, GINT_TO_POINTER((int32_t)pid));
 
 	if (!lines) {
-		lines = g_array_new(false, false, sizeof(struct note_command_line));
-		g_array_set_clear_func(lines, clear_command_line);
+		lines = g_new0(command_line_list, 1);
 		g_hash_table_insert(notes->command_lines, GINT_TO_POINTER((int32_t)pid), lines);
 	}
-	while (lines->len &&
-	       g_array_index(lines, struct note_command_line, lines->len - 1).since >= since)
-		g_array_remove_index(lines, lines->len - 1);
-	g_array_append_vals(lines, &(struct note_command_line){ since, g_strdup(text) }, 1);
+	while (lines->count && vec_last(lines)->since >= since)
+		g_free(lines->items[--lines->count].text);
+	vec_push(lines, (struct note_command_line){ since, g_strdup(text) });
 	return true;
 }
 
 const char *notes_command_line(const struct notes *notes, int32_t pid, uint64_t time)
 {
-	const GArray *lines = g_hash_table_lookup(notes->command_lines, GINT_TO_POINTER(pid));
-	const struct note_command_line *all = lines ? (void *)lines->data : NULL;
+	const command_line_list *lines =
+		g_hash_table_lookup(notes->command_lines, GINT_TO_POINTER(pid));
+	const struct note_command_line *all = lines ? lines->items : NULL;
 	size_t after = 0;
 
-	for (size_t end = lines ? lines->len : 0; after < end;) {
+	for (size_t end = lines ? lines->count : 0; after < end;) {
 		size_t middle = (after + end) / 2;
 
 		if (all[middle].since <= time)
@@ -212,7 +217,7 @@ static bool apply_counter(struct notes *notes, struct cursor payload)
 	struct counter_body body;
 	const char *name, *unit;
 
-	if (notes->counters->len > UINT16_MAX)
+	if (notes->counters.count > UINT16_MAX)
 		return false;
 
 	bool sound = cursor_copy(&payload, sizeof(body), &body) && cursor_string(&payload, &name) &&
@@ -221,7 +226,7 @@ static bool apply_counter(struct notes *notes, struct cursor payload)
 	struct note_counter counter = { g_strdup(sound ? name : "[damaged]"),
 					g_strdup(sound ? unit : ""), sound ? body.scale : 1,
 					sound && body.snapshot };
-	g_array_append_val(notes->counters, counter);
+	vec_push(&notes->counters, counter);
 	return sound;
 }
 
@@ -231,8 +236,8 @@ static bool apply_reads(struct notes *notes, struct cursor payload)
 	bool sound = true;
 
 	while (cursor_copy(&payload, sizeof(read), &read)) {
-		if (read.counter < notes->counters->len)
-			g_array_append_val(notes->reads, read);
+		if (read.counter < notes->counters.count)
+			vec_push(&notes->reads, read);
 		else
 			sound = false;
 	}
@@ -311,21 +316,19 @@ void notes_init(struct notes *notes, size_t event_count)
 		.event_count = event_count,
 		.tallies = g_new0(struct note_tallies, event_count),
 		.notices = g_ptr_array_new_with_free_func(g_free),
-		.counters = g_array_new(FALSE, FALSE, sizeof(struct note_counter)),
-		.reads = g_array_new(FALSE, FALSE, sizeof(struct note_read)),
-		.command_lines =
-			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+		.command_lines = g_hash_table_new_full(NULL, NULL, NULL, free_command_lines),
 		.trailer = g_byte_array_new(),
 	};
-	g_array_set_clear_func(notes->counters, clear_counter);
 }
 
 void notes_clear(struct notes *notes)
 {
 	g_clear_pointer(&notes->tallies, g_free);
 	g_clear_pointer(&notes->notices, g_ptr_array_unref);
-	g_clear_pointer(&notes->counters, g_array_unref);
-	g_clear_pointer(&notes->reads, g_array_unref);
+	vec_for_each(counter, &notes->counters)
+		clear_counter(counter);
+	vec_free(&notes->counters);
+	vec_free(&notes->reads);
 	g_clear_pointer(&notes->command_lines, g_hash_table_unref);
 	g_clear_pointer(&notes->trailer, g_byte_array_unref);
 }
@@ -338,11 +341,11 @@ static int compare_reads(const void *left, const void *right)
 
 void notes_sort_reads(struct notes *notes)
 {
-	const struct note_read *reads = (const void *)notes->reads->data;
+	const struct note_read *reads = (const void *)notes->reads.items;
 
-	for (size_t i = 1; i < notes->reads->len; i++) {
+	for (size_t i = 1; i < notes->reads.count; i++) {
 		if (reads[i].time < reads[i - 1].time) {
-			g_array_sort(notes->reads, compare_reads); // Stable.
+			vec_sort_stable(&notes->reads, compare_reads); // Stable.
 			return;
 		}
 	}

@@ -5,6 +5,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "base/vec.h"
 #include "perfdata/abi.h"
 
 // What the recorder was asked to do. Written once, at the start.
@@ -84,11 +85,15 @@ struct note_read {
 	uint16_t flags;
 };
 
+typedef VEC(struct note_read) note_read_list;
+
 // A process's command line, from one of its execs on. A later one with that time replaces it.
 struct note_command_line {
 	uint64_t since;
 	char *text;
 };
+
+typedef VEC(struct note_command_line) command_line_list;
 
 // Each appends whole records to `out`, for writer_write() or a live reader.
 void note_encode_settings(GByteArray *out, const struct note_settings *settings);
@@ -109,9 +114,9 @@ struct notes {
 	size_t event_count;
 	struct note_tallies *tallies; // One for each event.
 	GPtrArray *notices;	      // char *
-	GArray *counters;	      // struct note_counter
-	GArray *reads;		   // struct note_read of known counters; in a recording, by time.
-	GHashTable *command_lines; // By process, a GArray of struct note_command_line.
+	VEC(struct note_counter) counters;
+	note_read_list reads;	   // Of known counters; in a recording, by time.
+	GHashTable *command_lines; // By process, a command_line_list.
 	GByteArray *trailer;	   // See recording->trailer instead.
 	uint64_t unreadable;	   // Notes that are malformed, or from a later version.
 };

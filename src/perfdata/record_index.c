@@ -3,6 +3,8 @@
 #include "perfdata/framing.h"
 #include "perfdata/growth.h"
 
+typedef VEC(const struct perf_event_header *) record_list;
+
 enum {
 	CHUNK_SIZE = 256 << 10,
 	PREFETCH_DISTANCE = 2048,
@@ -51,7 +53,7 @@ bool record_index_is_past_limit(const struct recording *recording)
 }
 
 // Ends at an unusable record, if it meets one.
-static struct recording_chunk index_chunk(struct recording *recording, GArray *side_records,
+static struct recording_chunk index_chunk(struct recording *recording, record_list *side_records,
 					  const uint8_t *start, const uint8_t *end)
 {
 	const uint8_t *at = start, *stop = start + MIN(CHUNK_SIZE, end - start);
@@ -65,7 +67,7 @@ static struct recording_chunk index_chunk(struct recording *recording, GArray *s
 			break;
 		count_record(recording, &frame);
 		if (is_side_record(frame.header.type)) {
-			g_array_append_val(side_records, at);
+			vec_push(side_records, (const void *)at);
 			recording->side_record_bytes += frame.header.size;
 		}
 		at += frame.header.size + frame.payload_size;
@@ -76,8 +78,8 @@ static struct recording_chunk index_chunk(struct recording *recording, GArray *s
 
 bool record_index_build(struct recording *recording, GBytes *bytes)
 {
-	g_autoptr(GArray) chunks = g_array_new(FALSE, FALSE, sizeof(struct recording_chunk));
-	g_autoptr(GArray) side_records = g_array_new(FALSE, FALSE, sizeof(void *));
+	AUTO(vec_clear) VEC(struct recording_chunk) chunks = { 0 };
+	AUTO(vec_clear) record_list side_records = { 0 };
 	size_t size = g_bytes_get_size(bytes);
 	const uint8_t *data = size ? g_bytes_get_data(bytes, NULL) : (const uint8_t *)"";
 
@@ -88,17 +90,19 @@ bool record_index_build(struct recording *recording, GBytes *bytes)
 	while (recording->size < size && (uintptr_t)data % 8 == 0 &&
 	       !record_index_is_past_limit(recording)) {
 		struct recording_chunk chunk =
-			index_chunk(recording, side_records, data + recording->size, data + size);
+			index_chunk(recording, &side_records, data + recording->size, data + size);
 		if (!chunk.size)
 			break;
-		g_array_append_val(chunks, chunk);
+		vec_push(&chunks, chunk);
 		recording->size += chunk.size;
 	}
 	g_free(recording->chunks);
 	g_free((void *)recording->side_records);
 	g_bytes_unref(recording->image);
-	recording->chunks = g_array_steal(chunks, &recording->chunk_count);
-	recording->side_records = g_array_steal(side_records, &recording->side_record_count);
+	recording->chunks = TAKE(chunks.items);
+	recording->chunk_count = chunks.count;
+	recording->side_records = TAKE(side_records.items);
+	recording->side_record_count = side_records.count;
 	recording->image = g_bytes_ref(bytes);
 	return recording->size == size;
 }

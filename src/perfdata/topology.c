@@ -15,9 +15,9 @@ static bool skip_list(struct cursor *cursor)
 	return list;
 }
 
-GArray *features_topology(const struct features *features)
+topology_list features_topology(const struct features *features)
 {
-	GArray *cpus = g_array_new(FALSE, FALSE, sizeof(struct feature_cpu));
+	topology_list cpus = { 0 };
 	struct cursor cursor = section_cursor(features, FEATURE_CPU_TOPOLOGY);
 	uint32_t count;
 	int32_t ids[2];
@@ -27,14 +27,13 @@ GArray *features_topology(const struct features *features)
 	for (int list = 0; list < 2; list++)
 		if (!skip_list(&cursor))
 			return cpus;
-	while (cpus->len < count && cursor_copy(&cursor, sizeof(ids), ids)) {
+	while (cpus.count < count && cursor_copy(&cursor, sizeof(ids), ids)) {
 		struct feature_cpu cpu = { .core = ids[0], .socket = ids[1] };
-		g_array_append_val(cpus, cpu);
+		vec_push(&cpus, cpu);
 	}
 	if (skip_list(&cursor))
-		for (size_t i = 0; i < cpus->len; i++)
-			cursor_copy(&cursor, sizeof(int32_t),
-				    &g_array_index(cpus, struct feature_cpu, i).die);
+		for (size_t i = 0; i < cpus.count; i++)
+			cursor_copy(&cursor, sizeof(int32_t), &cpus.items[i].die);
 	return cpus;
 }
 

@@ -65,14 +65,13 @@ struct trace_format *trace_formats_of(const struct recording *recording)
 	AUTO(tracing_data_clear) struct tracing_data tracing;
 
 	tracing_data_read(&recording->features, &tracing); // A part is better than nothing.
-	if (!tracing.formats->len)
+	if (!tracing.formats.count)
 		return formats;
 	g_autoptr(GRegex) pattern =
 		g_regex_new(FIELD_LINE, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
 
-	for (size_t i = 0; i < tracing.formats->len; i++) {
-		struct tracing_text *format =
-			&g_array_index(tracing.formats, struct tracing_text, i);
+	for (size_t i = 0; i < tracing.formats.count; i++) {
+		struct tracing_text *format = &tracing.formats.items[i];
 		g_autofree char *text = g_strndup(format->text, format->size);
 		g_autofree char *id = line_after(text, "\nID: ");
 

@@ -18,7 +18,7 @@ static bool read_text(struct cursor *cursor, size_t length_size, struct tracing_
 	return true;
 }
 
-static bool read_formats(struct cursor *cursor, const char *system, GArray *formats)
+static bool read_formats(struct cursor *cursor, const char *system, tracing_text_list *formats)
 {
 	struct tracing_text format = { .system = system };
 	uint32_t count;
@@ -28,7 +28,7 @@ static bool read_formats(struct cursor *cursor, const char *system, GArray *form
 	for (uint32_t i = 0; i < count; i++) {
 		if (!read_text(cursor, sizeof(uint64_t), &format))
 			return false;
-		g_array_append_val(formats, format);
+		vec_push(formats, format);
 	}
 	return true;
 }
@@ -58,14 +58,13 @@ bool tracing_data_read(const struct features *features, struct tracing_data *ret
 	const char *system;
 	uint32_t system_count;
 
-	*ret = (struct tracing_data){ .formats = g_array_new(FALSE, FALSE,
-							     sizeof(struct tracing_text)) };
-	if (!read_preface(&cursor, ret) || !read_formats(&cursor, "ftrace", ret->formats) ||
+	*ret = (struct tracing_data){ 0 };
+	if (!read_preface(&cursor, ret) || !read_formats(&cursor, "ftrace", &ret->formats) ||
 	    !cursor_u32(&cursor, &system_count))
 		return false;
 	for (uint32_t i = 0; i < system_count; i++)
 		if (!cursor_string(&cursor, &system) ||
-		    !read_formats(&cursor, system, ret->formats))
+		    !read_formats(&cursor, system, &ret->formats))
 			return false;
 	return read_text(&cursor, sizeof(uint32_t), &ret->kallsyms) &&
 	       read_text(&cursor, sizeof(uint32_t), &ret->strings);
@@ -73,7 +72,7 @@ bool tracing_data_read(const struct features *features, struct tracing_data *ret
 
 void tracing_data_clear(struct tracing_data *tracing)
 {
-	g_clear_pointer(&tracing->formats, g_array_unref);
+	vec_free(&tracing->formats);
 }
 
 bool tracing_data_remove_addresses(struct features *features)

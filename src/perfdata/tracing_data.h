@@ -1,6 +1,7 @@
 // TRACING_DATA: the formats of the recorded tracepoints. features.h has the writing.
 #pragma once
 
+#include "base/vec.h"
 #include "perfdata/features.h"
 
 // Text that does not end in NUL. It lives as long as the section, and is untrusted.
@@ -10,9 +11,11 @@ struct tracing_text {
 	size_t size;
 };
 
+typedef VEC(struct tracing_text) tracing_text_list;
+
 struct tracing_data {
 	unsigned int long_size;
-	GArray *formats; // struct tracing_text
+	tracing_text_list formats;
 	// These two give away kernel addresses.
 	struct tracing_text kallsyms;
 	struct tracing_text strings; // Constant strings by their address.

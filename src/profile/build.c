@@ -103,7 +103,7 @@ void gather_counters(struct profile *profile)
 
 	free_counters(profile);
 	profile->counters = counter_series_of_all(notes, &profile->options.selection);
-	profile->counter_count = notes->counters->len;
+	profile->counter_count = notes->counters.count;
 }
 
 void profile_update(struct profile *profile)

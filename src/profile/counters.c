@@ -28,7 +28,7 @@ bool counter_read_selected(const struct selection *selection, const struct note_
 
 static const struct note_counter *counter_at(const struct notes *notes, size_t index)
 {
-	return &g_array_index(notes->counters, struct note_counter, index);
+	return &notes->counters.items[index];
 }
 
 void counter_series_count(struct counter_series *series, const struct note_read *read)
@@ -125,14 +125,14 @@ static struct gathering begin(struct counter_series *series, const char *name,
 struct counter_series *counter_series_of_all(const struct notes *notes,
 					     const struct selection *selection)
 {
-	size_t count = notes->counters->len;
+	size_t count = notes->counters.count;
 	struct counter_series *all = g_new(struct counter_series, count);
 	g_autofree struct gathering *gatherings = g_new(struct gathering, count);
 
 	for (size_t i = 0; i < count; i++)
 		gatherings[i] = begin(&all[i], counter_at(notes, i)->name, counter_at(notes, i));
-	for (size_t i = 0; count && i < notes->reads->len; i++) {
-		const struct note_read *read = &g_array_index(notes->reads, struct note_read, i);
+	for (size_t i = 0; count && i < notes->reads.count; i++) {
+		const struct note_read *read = &notes->reads.items[i];
 
 		if (counter_read_selected(selection, read))
 			gather(&gatherings[read->counter], counter_at(notes, read->counter), read);
@@ -146,10 +146,10 @@ static struct error *refuse_name(const struct notes *notes, const char *name)
 {
 	g_autoptr(GString) known = g_string_new(NULL);
 
-	if (!notes->counters->len)
+	if (!notes->counters.count)
 		return error_advise(error_new("the recording holds no counter reads"),
 				    "record with --read %s", name);
-	for (size_t i = 0; i < notes->counters->len; i++)
+	for (size_t i = 0; i < notes->counters.count; i++)
 		g_string_append_printf(known, "%s%s", i ? ", " : "", counter_at(notes, i)->name);
 	return error_advise(error_new("the recording holds no counter '%s'", name),
 			    "choose from %s", known->str);
@@ -162,7 +162,7 @@ static const struct note_counter *choose(const struct notes *notes, const char *
 	size_t size = strlen(name);
 
 	for (int by_prefix = 0; by_prefix < 2 && !found && size; by_prefix++) {
-		for (size_t i = 0; i < notes->counters->len; i++) {
+		for (size_t i = 0; i < notes->counters.count; i++) {
 			const struct note_counter *counter = counter_at(notes, i);
 
 			bool is_named =
@@ -181,15 +181,15 @@ static const struct note_counter *choose(const struct notes *notes, const char *
 struct error *counter_series_named(const struct notes *notes, const struct selection *selection,
 				   const char *name, struct counter_series *ret)
 {
-	g_autofree bool *chosen = g_new0(bool, notes->counters->len + 1);
+	g_autofree bool *chosen = g_new0(bool, notes->counters.count + 1);
 	const struct note_counter *counter = choose(notes, name, chosen);
 
 	if (!counter)
 		return refuse_name(notes, name);
 	struct gathering gathering = begin(ret, name, counter);
 
-	for (size_t i = 0; i < notes->reads->len; i++) {
-		const struct note_read *read = &g_array_index(notes->reads, struct note_read, i);
+	for (size_t i = 0; i < notes->reads.count; i++) {
+		const struct note_read *read = &notes->reads.items[i];
 
 		if (chosen[read->counter] && counter_read_selected(selection, read))
 			gather(&gathering, counter_at(notes, read->counter), read);

@@ -21,19 +21,20 @@ struct profile *profile_create_live(struct recording *description, struct binari
 // The reads themselves are not kept, so that memory stays flat.
 static void count_reads(struct profile *profile, struct notes *notes)
 {
-	profile->counters = g_renew(struct counter_series, profile->counters, notes->counters->len);
-	for (size_t i = profile->counter_count; i < notes->counters->len; i++) {
-		const char *name = g_array_index(notes->counters, struct note_counter, i).name;
+	profile->counters =
+		g_renew(struct counter_series, profile->counters, notes->counters.count);
+	for (size_t i = profile->counter_count; i < notes->counters.count; i++) {
+		const char *name = notes->counters.items[i].name;
 
 		profile->counters[i] = (struct counter_series){ .name = text_clean(name) };
 	}
-	profile->counter_count = notes->counters->len;
-	for (size_t i = 0; i < notes->reads->len; i++) {
-		const struct note_read *read = &g_array_index(notes->reads, struct note_read, i);
+	profile->counter_count = notes->counters.count;
+	for (size_t i = 0; i < notes->reads.count; i++) {
+		const struct note_read *read = &notes->reads.items[i];
 
 		counter_series_count(&profile->counters[read->counter], read);
 	}
-	g_array_set_size(notes->reads, 0);
+	notes->reads.count = 0;
 }
 
 void profile_feed(struct profile *profile, const void *records, size_t size)
@@ -75,16 +76,16 @@ struct error *profile_choose_intervals(struct profile *profile, uint64_t *ret_un
 }
 
 // Dropping the oldest part leaves as long a stretch of reads as the faded samples are worth.
-static void forget_reads(GArray *reads, double keep)
+static void forget_reads(note_read_list *reads, double keep)
 {
-	const struct note_read *all = (void *)reads->data;
-	unsigned int count = (unsigned int)((1 - keep) * reads->len);
+	const struct note_read *all = reads->items;
+	unsigned int count = (unsigned int)((1 - keep) * reads->count);
 
 	// A round starts where its first source is read again, and only whole ones add up.
-	while (count < reads->len &&
+	while (count < reads->count &&
 	       (all[count].counter != all->counter || all[count].cpu != all->cpu))
 		count++;
-	g_array_remove_range(reads, 0, count);
+	vec_remove_first(reads, count);
 }
 
 static uint32_t carry_site(struct profile *profile, const struct profile *old, uint32_t site)
@@ -120,7 +121,7 @@ void profile_decay(struct profile *profile, double keep)
 	struct decoder *decoder = builder_decoder(profile, 0);
 	double carried = 0;
 
-	forget_reads(profile->builder->live->notes.reads, keep);
+	forget_reads(&profile->builder->live->notes.reads, keep);
 	address_cache_forget(&decoder->addresses);
 	vec_for_each(entry, &old.entries) {
 		// Most entries hold one sample. Carrying the fractions over thins them out evenly,

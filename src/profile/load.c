@@ -93,7 +93,7 @@ static void decode_samples(struct profile *profile)
 	set_free(&profile->stacks->later_entries);
 }
 
-static int compare_samples(const void *left, const void *right, void *unused)
+static int compare_samples(const void *left, const void *right)
 {
 	const struct profile_sample *a = left, *b = right;
 
@@ -106,9 +106,7 @@ static void order_samples(struct profile *profile)
 
 	for (size_t i = 1; i < profile->samples.count; i++) {
 		if (samples[i].time < samples[i - 1].time) {
-			// The C library's sort is not promised to be stable; this one is.
-			g_qsort_with_data(samples, (int)profile->samples.count, sizeof(*samples),
-					  compare_samples, NULL);
+			vec_sort_stable(&profile->samples, compare_samples);
 			return;
 		}
 	}

@@ -31,11 +31,10 @@ struct error *profile_open_binaries(const struct recording *recording,
 
 	if (err)
 		return err;
-	g_autoptr(GArray) ids = features_build_ids(&recording->features);
+	AUTO(vec_clear) build_id_list ids = features_build_ids(&recording->features);
 
-	for (size_t i = 0; i < ids->len; i++) {
-		const struct feature_build_id *entry =
-			&g_array_index(ids, struct feature_build_id, i);
+	for (size_t i = 0; i < ids.count; i++) {
+		const struct feature_build_id *entry = &ids.items[i];
 		struct binary_id id = binary_id_from(entry->bytes, entry->size);
 
 		binaries_expect_build_id(*ret, entry->path, &id);

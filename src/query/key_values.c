@@ -164,11 +164,9 @@ KEY(of_path)
 
 KEY(of_socket)
 {
-	const GArray *cpus = view->topology;
+	const topology_list *cpus = &view->topology;
 
-	return number((guint)entry->cpu < cpus->len ?
-			      g_array_index(cpus, struct feature_cpu, entry->cpu).socket :
-			      -1);
+	return number((guint)entry->cpu < cpus->count ? cpus->items[entry->cpu].socket : -1);
 }
 
 KEY(of_time)

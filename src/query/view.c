@@ -316,7 +316,7 @@ void view_destroy(struct view *view)
 	g_free(view->is_parent);
 	g_free(view->skipped_sites);
 	g_free(view->stack_passes);
-	g_array_unref(view->topology);
+	vec_free(&view->topology);
 	g_free(view->ids);
 	g_free(view->host);
 	g_free(view);

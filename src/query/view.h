@@ -63,7 +63,7 @@ struct view {
 	uint32_t *skipped_sites;   // By entry; NULL without `ignored_callers`.
 	bool *stack_passes;	   // By entry; NULL without the filter's pattern.
 	char *host;		   // The recording's.
-	GArray *topology;	   // struct feature_cpu, by CPU.
+	topology_list topology;	   // By CPU.
 	uint32_t *ids; // By event: the entries that are kept, or count in their callers.
 };
 

@@ -1,6 +1,7 @@
 """Fixtures of the end-to-end tests."""
 import contextlib
 import os
+import re
 import shutil
 import signal
 import tempfile
@@ -11,6 +12,22 @@ import pytest
 import support
 import terminal
 import workloads
+
+
+# What CI cannot install: a kernel, a CPU, rights, and what lies outside the project.
+_EXPECTED_SKIPS = re.compile(
+    "this (kernel|CPU|C library)|root|CPUs|x86|cycle counter|paranoid|namespace|cgroup|flood"
+    "|uprobes|msr/|BPF programs|too slow|sanitizer|captures are absent|perf cannot read|perf 6.1"
+    "|this runtime|Python|debug package|speedscope|clickhouse"
+)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    report = (yield).get_result()
+    if report.skipped and "CLEANPERF_CI" in os.environ:
+        if not _EXPECTED_SKIPS.search(report.longrepr[2]):
+            report.outcome, report.longrepr = "failed", f"unexpected in CI: {report.longrepr[2]}"
 
 
 @contextlib.contextmanager

@@ -3,6 +3,7 @@ import csv
 import json
 import os
 import shutil
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -20,6 +21,10 @@ PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
 NOBODY = 65534
 HAS_PMU = any(Path("/sys/bus/event_source/devices").glob("*/events/cpu[-_]cycles"))
 
+SANITIZER_FINDING = 86
+CRASHES = {-signal.SIGSEGV, -signal.SIGABRT, -signal.SIGBUS, -signal.SIGILL, -signal.SIGFPE}
+CAP_SYS_ADMIN = 1 << 21
+
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 not_sanitized = pytest.mark.skipif(
     "CLEANPERF_SANITIZED" in os.environ, reason="a sanitizer distorts what this test looks at"
@@ -33,6 +38,17 @@ def needs(*tools):
     """Skips a test unless these programs are installed."""
     missing = [tool for tool in tools if not shutil.which(tool)]
     return pytest.mark.skipif(bool(missing), reason=f"needs {', '.join(missing)}")
+
+
+def require_tracepoint(name):
+    if run("perf", "stat", "-e", name, "true", status=None).returncode:
+        pytest.skip(f"this kernel or user has no tracepoint {name}")
+
+
+def require_bpf():
+    capabilities = Path("/proc/self/status").read_text().split("CapEff:")[1].split()[0]
+    if not int(capabilities, 16) & CAP_SYS_ADMIN or not Path("/sys/kernel/btf/vmlinux").exists():
+        pytest.skip("this kernel or user has no BPF with BTF")
 
 
 def _environment(changes):
@@ -57,7 +73,8 @@ def _words(command):
 def run(*command, status=0, env=None, timeout=120, text=True, **options):
     """Runs a command to its end and returns the CompletedProcess.
 
-    The exit status must be `status`, unless that is None. `env` adds to the environment.
+    The exit status must be `status`; None is any but a crash of cleanperf's, and a tuple any of
+    its members. `env` adds to the environment.
     Other options go to subprocess.run.
     """
     if "input" not in options:
@@ -68,7 +85,12 @@ def run(*command, status=0, env=None, timeout=120, text=True, **options):
         options.update(encoding="utf-8", errors="surrogateescape")
     words = _words(command)
     done = subprocess.run(words, env=_environment(env), timeout=timeout, **options)
-    assert status in (None, done.returncode), f"{words} exited {done.returncode}:\n{done.stderr}"
+    if status is None:
+        is_ours = any(Path(word).name in ("cleanperf", "cleanperf-fake") for word in words)
+        passes = not is_ours or done.returncode not in {*CRASHES, SANITIZER_FINDING}
+    else:
+        passes = done.returncode in (status if isinstance(status, tuple) else (status,))
+    assert passes, f"{words} exited {done.returncode}:\n{done.stderr}"
     return done
 
 

@@ -87,7 +87,7 @@ def assert_agrees_with_its_command(cleanperf, page):
             assert_share(text, own, event["period"])
     for text, counter in zip(page.texts(".counter .figure"), result["counters"]):
         if counter["mean_rate"]:
-            number, unit = text.split()
+            number, unit = re.fullmatch(r"([\d.]+) ?(.+)", text).groups()
             scale = 1000 ** ("kMG".find(unit[0]) + 1)
             assert float(number) * scale == pytest.approx(counter["mean_rate"], rel=0.006)
 

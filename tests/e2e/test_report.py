@@ -108,11 +108,8 @@ def test_a_group_has_every_row_of_every_event(cleanperf, program, children):
 
 
 def test_tracepoints_are_counted_by_their_text(cleanperf):
-    done = cleanperf(
-        "record", "-e", "sched:sched_process_exec", "sh", "-c", "env true; env true", status=None
-    )
-    if done.returncode:
-        pytest.skip("needs tracepoints")
+    support.require_tracepoint("sched:sched_process_exec")
+    cleanperf("record", "-e", "sched:sched_process_exec", "sh", "-c", "env true; env true")
     texts = Counter(map(str.strip, cleanperf("script", "-F", "trace").stdout.splitlines()))
     assert texts.total() >= 4 and counts(cleanperf.report("--sort", "trace"), "trace") == texts
     assert (

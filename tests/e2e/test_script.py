@@ -104,7 +104,7 @@ def test_a_signal_trampoline_has_its_name(cleanperf, program):
 def test_tracepoint_fields_are_perfs(request, cleanperf, perf, recorder):
     events = "sched:sched_switch,sched:sched_process_exec,raw_syscalls:sys_exit"
     if perf("stat", "-e", events, "true", status=None).returncode != 0:
-        pytest.skip("needs tracepoints")
+        pytest.skip("this kernel or user has no tracepoints")
     request.getfixturevalue(recorder)("record", "-o", "perf.data", "-e", events, "sleep", 0.01)
     assert_as_perf(cleanperf, perf, "script", "-G", "-F", "tid,time,event,trace")
     assert "prev_comm=sleep" in cleanperf("script").stdout

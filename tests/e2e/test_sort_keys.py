@@ -20,8 +20,7 @@ def rows(tool, *flags):
 
 @pytest.fixture
 def writes(cleanperf):
-    if "syscalls:sys_enter_write" not in cleanperf("list", "tracepoint").stdout:
-        pytest.skip("needs the tracepoints of system calls")
+    support.require_tracepoint("syscalls:sys_enter_write")
     cleanperf("record", "-e", "syscalls:sys_enter_write", "/usr/bin/python3", "-c", WRITES)
 
 

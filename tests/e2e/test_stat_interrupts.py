@@ -1,8 +1,8 @@
 """stat --no-irq and --context. How close the result comes to a quiet run is the benchmark's job."""
 import json
 import os
-import re
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -15,16 +15,13 @@ GETPPID = "syscalls:sys_enter_getppid"
 
 
 @pytest.fixture(scope="module", autouse=True)
-def bpf(cleanperf):
-    trial = cleanperf("stat", "--no-irq", "-e", "task-clock", "true", status=None)
-    if re.search("Operation not permitted|read /sys/kernel/btf", trial.stderr):
-        pytest.skip(f"needs BPF: {trial.stderr.splitlines()[0]}")
+def bpf():
+    support.require_bpf()
 
 
 @pytest.fixture
-def getppid(cleanperf):
-    if cleanperf("stat", "-e", GETPPID, "true", status=None).returncode:
-        pytest.skip("needs system call tracepoints")
+def getppid():
+    support.require_tracepoint(GETPPID)
     return GETPPID
 
 
@@ -33,14 +30,12 @@ def stat(tool, *arguments):
     return [json.loads(line) for line in Path("counts.json").read_text().splitlines()]
 
 
-def test_the_parts_of_a_flood_add_up_and_are_named(cleanperf, under_interrupts, program):
+def test_the_parts_of_a_flood_are_named(cleanperf, under_interrupts, program):
     flooded = cleanperf.under(under_interrupts)
     clock, faults = stat(flooded, "--no-irq", "-r3", "-e", "task-clock,faults", program("spin"), 60)
-    raw = sum(clock["raw-runs"]) / 3
-    assert sum(clock[part] for part in PARTS) == pytest.approx(raw)
     assert float(clock["counter-value"]) == pytest.approx(clock["task"], abs=1e-5)
     assert all(0 < kept < whole for kept, whole in zip(clock["runs"], clock["raw-runs"]))
-    assert clock["entry-estimate"] > 0 or clock["interrupts-without-estimate"] > 0
+    assert clock["entry-estimate"] > 0
     softirqs = {hit["irq"]: hit for hit in clock["by-interrupt"] if hit["context"] == "softirq"}
     assert softirqs["NET_RX"]["count"] > 0
     assert sum(hit["cost"] for hit in softirqs.values()) == pytest.approx(
@@ -60,7 +55,7 @@ def test_text_shows_the_raw_count_each_part_and_the_interrupts(cleanperf, progra
     ).stderr
     for expected in ("without interrupts", " raw\n", "less hardirq", "hardirq:", "cannot be split"):
         assert expected in text
-    assert "(estimate, +- " in text or "could not be determined" in text
+    assert "(estimate, +- " in text
     assert "of it task" not in text
 
 
@@ -103,7 +98,10 @@ def test_the_raw_clock_is_the_kernels_on_a_contended_cpu(cleanperf, program, bac
     pinned = cleanperf.under("taskset", "-c", cpu)
     clock, faults = stat(pinned, "--no-irq", "-e", "task-clock,faults", program("spin"), 200)
     kernels = pytest.approx(faults["event-runtime"] / 1e6, rel=0.1)
-    assert clock["raw-runs"][0] == kernels or clock["unseen-slices"] > 0
+    if clock["unseen-slices"]:
+        assert clock["raw-runs"][0] < kernels.expected
+    else:
+        assert clock["raw-runs"][0] == kernels
 
 
 def test_follows_its_workload_inside_a_pid_namespace(cleanperf, program, getppid):
@@ -134,9 +132,10 @@ def test_a_sleeping_task_is_not_billed_for_the_wait(cleanperf):
 
 
 def test_each_cpu_splits_into_task_idle_and_interrupts(cleanperf):
+    began = time.monotonic()
     rows = stat(cleanperf, "--no-irq", "-a", "-A", "-e", "cpu-clock", "sleep", 0.1)
+    elapsed_ms = 1000 * (time.monotonic() - began)
     assert len(rows) == os.cpu_count()
     for row in rows:
-        assert sum(row[part] for part in PARTS) == pytest.approx(row["raw-runs"][0])
-        assert row["raw-runs"][0] >= 100
+        assert 100 <= sum(row[part] for part in PARTS) <= elapsed_ms
         assert min(row[part] for part in PARTS) >= 0

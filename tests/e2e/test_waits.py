@@ -26,10 +26,10 @@ def seconds(event, field="period", **keys):
 
 @pytest.fixture(scope="module")
 def phases(cleanperf, program, session_dir):
+    support.require_bpf()
     path = session_dir / "waits.data"
     done = cleanperf("record", "--off-cpu", "-o", path, program("waits", *FLAGS), 0.4, 4)
-    if "waits are polled" in done.stderr and "Operation not permitted" in done.stderr:
-        pytest.skip("needs BPF")
+    assert "waits are polled" not in done.stderr
     return path, json.loads(done.stdout)
 
 

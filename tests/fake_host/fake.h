@@ -3,6 +3,7 @@
 // the ring. Uncore counters grow at a fixed rate. What was done goes to ledger.json in the tree.
 #pragma once
 
+#include "base/vec.h"
 #include "host/host.h"
 #include "host/machine.h"
 #include "host/ring/ring.h"
@@ -39,7 +40,7 @@ struct fake_event {
 	bool started;
 	// A task's event on a hybrid CPU runs on one type of core: `fd` on its first CPU, these on
 	// the rest.
-	GArray *other_fds;
+	fd_list other_fds;
 
 	uint64_t enabled_at, enabled_ns; // Uncore; the first is 0 while it is off.
 	uint64_t reads, first_value, last_value;

@@ -79,12 +79,10 @@ static int open_timer(struct fake *fake, struct fake_event *event, pid_t pid, in
 		first = cpu_list_next(&event->pmu->cpus, -1);
 		alone.disabled = 1;
 		alone.enable_on_exec = event->leader->attr.enable_on_exec;
-		event->other_fds = g_array_new(false, false, sizeof(int));
 		for (int cpu = first; (cpu = cpu_list_next(&event->pmu->cpus, cpu)) >= 0;)
-			g_array_append_vals(event->other_fds,
-					    &(int){ fake->real->open_event(fake->real, &alone, pid,
-									   cpu, -1, flags) },
-					    1);
+			vec_push(&event->other_fds,
+				 (int){ fake->real->open_event(fake->real, &alone, pid, cpu, -1,
+							       flags) });
 	}
 	return fake->real->open_event(fake->real, &event->real_attr, pid, first, group_fd, flags);
 }
@@ -140,9 +138,8 @@ static int control_event(struct host *host, int fd, unsigned long request, uintp
 	}
 	int status = fake->real->control_event(fake->real, fd, request, argument);
 
-	for (guint i = 0; event->other_fds && i < event->other_fds->len; i++)
-		fake->real->control_event(fake->real, g_array_index(event->other_fds, int, i),
-					  request, argument);
+	for (guint i = 0; i < event->other_fds.count; i++)
+		fake->real->control_event(fake->real, event->other_fds.items[i], request, argument);
 	if (!status && request == PERF_EVENT_IOC_SET_OUTPUT) {
 		event->ring = event_at(fake, (int)argument)->ring;
 		if (event->ring)
@@ -186,9 +183,9 @@ static ssize_t read_timer(const struct fake *fake, const struct fake_event *even
 
 	if (!event->pmu || event->attr.sample_period || got != sizeof(other))
 		return got;
-	for (guint i = 0; event->other_fds && i < event->other_fds->len; i++) {
-		if (fake->real->read_event(fake->real, g_array_index(event->other_fds, int, i),
-					   other, sizeof(other)) > 0) {
+	for (guint i = 0; i < event->other_fds.count; i++) {
+		if (fake->real->read_event(fake->real, event->other_fds.items[i], other,
+					   sizeof(other)) > 0) {
 			words[VALUE] += other[VALUE];
 			words[RUNNING] += other[RUNNING];
 		}
@@ -299,9 +296,9 @@ static void close_event(struct host *host, int fd)
 		json_array_append_new(fake->ledger, ledger_entry(event));
 	if (event->ring)
 		g_ptr_array_remove(event->ring->events, event);
-	for (guint i = 0; event->other_fds && i < event->other_fds->len; i++)
-		fake->real->close_event(fake->real, g_array_index(event->other_fds, int, i));
-	g_clear_pointer(&event->other_fds, g_array_unref);
+	for (guint i = 0; i < event->other_fds.count; i++)
+		fake->real->close_event(fake->real, event->other_fds.items[i]);
+	vec_free(&event->other_fds);
 	g_hash_table_remove(fake->events, GINT_TO_POINTER(fd));
 	fake->real->close_event(fake->real, fd);
 }

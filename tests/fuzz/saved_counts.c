@@ -8,14 +8,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	// The reader takes text that ends in a NUL.
 	g_autoptr(GString) first = g_string_new_len((const char *)data, (gssize)size / 2);
 	g_autoptr(GString) whole = g_string_new_len((const char *)data, (gssize)size);
-	g_autoptr(GArray) changes = NULL;
+	AUTO(vec_clear) count_change_list changes = { 0 };
 	FILE *out = fopen("/dev/null", "we");
 
 	error_free(saved_counts_add(before, first->str, first->len));
 	error_free(saved_counts_add(after, whole->str, whole->len));
 	changes = saved_counts_compare(before, after, -1);
-	changes_print_text(changes, out);
-	changes_print_json(changes, out);
+	changes_print_text(&changes, out);
+	changes_print_json(&changes, out);
 	fclose(out);
 	return 0;
 }

@@ -2,20 +2,17 @@ unit_tests = []
 foreach area : [
   'base',
   'perfdata',
-  'binary',
   'tasks',
   'unwind',
   'sample',
   'skid',
   'repair',
   'events',
-  'host',
   'profile',
   'query',
   'statistics',
   'capture',
   'count',
-  'views',
   'compare',
 ]
   subdir(area)

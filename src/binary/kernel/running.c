@@ -111,7 +111,7 @@ static void collect_module(const struct binary_identity *module, void *modules)
 	struct binary_identity copy = *module;
 
 	copy.path = g_strdup(module->path);
-	g_array_append_val(modules, copy);
+	vec_push((identity_list *)modules, copy);
 }
 
 static int compare_starts(const void *left, const void *right)
@@ -130,7 +130,7 @@ void running_kernel_mappings(void (*visit)(const struct binary_identity *mapping
 		return;
 
 	g_autofree char *path = g_strconcat(KERNEL_PATH, anchor.symbol, NULL);
-	g_autoptr(GArray) found = g_array_new(false, false, sizeof(struct binary_identity));
+	AUTO(vec_clear) identity_list found = { 0 };
 	struct binary_identity kernel = {
 		.kind = BINARY_KERNEL,
 		.path = path,
@@ -140,20 +140,20 @@ void running_kernel_mappings(void (*visit)(const struct binary_identity *mapping
 		.page_offset = anchor.address,
 	};
 
-	running_modules(collect_module, found);
-	g_array_sort(found, compare_starts);
+	running_modules(collect_module, &found);
+	vec_sort_stable(&found, compare_starts);
 
 	// A module's size includes its data, which newer kernels place elsewhere.
-	struct binary_identity *modules = (void *)found->data;
-	for (size_t i = 0; i < found->len; i++) {
+	struct binary_identity *modules = found.items;
+	for (size_t i = 0; i < found.count; i++) {
 		if (modules[i].start > kernel.start)
 			kernel.size = MIN(kernel.size, modules[i].start - kernel.start);
-		if (i + 1 < found->len)
+		if (i + 1 < found.count)
 			modules[i].size =
 				MIN(modules[i].size, modules[i + 1].start - modules[i].start);
 	}
 	visit(&kernel, context);
-	for (size_t i = 0; i < found->len; i++) {
+	for (size_t i = 0; i < found.count; i++) {
 		visit(&modules[i], context);
 		g_free((char *)modules[i].path);
 	}

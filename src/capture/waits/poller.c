@@ -137,15 +137,14 @@ static void search(struct poller *poller, bool is_first)
 {
 	for (size_t i = 0; i < poller->watched.count; i++) {
 		struct target_thread id = poller->watched.items[i].id;
-		g_autoptr(GArray) children = proc_children(id.pid, id.tid);
-		g_autoptr(GArray) threads = id.pid == id.tid ? proc_threads(id.pid) : NULL;
+		AUTO(vec_clear) pid_list children = proc_children(id.pid, id.tid);
+		AUTO(vec_clear)
+		pid_list threads = id.pid == id.tid ? proc_threads(id.pid) : (pid_list){ 0 };
 
-		for (guint j = 0; threads && j < threads->len; j++)
-			watcher(poller,
-				(struct target_thread){ id.pid, g_array_index(threads, pid_t, j) },
-				true);
-		for (guint j = 0; j < children->len; j++) {
-			pid_t child = g_array_index(children, pid_t, j);
+		for (guint j = 0; j < threads.count; j++)
+			watcher(poller, (struct target_thread){ id.pid, threads.items[j] }, true);
+		for (guint j = 0; j < children.count; j++) {
+			pid_t child = children.items[j];
 
 			// No event follows a child that was there before, unless it is a target
 			// itself.

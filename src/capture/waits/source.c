@@ -29,20 +29,20 @@ static struct error *open_timer(struct wait_source *source)
 {
 	const struct capture *capture = source->capture;
 	const struct plan_request *request = &capture->options.request;
-	const GArray *cgroups = capture->cgroup_fds;
+	const fd_list *cgroups = &capture->cgroup_fds;
 	g_autofree pid_t *tids = g_new(pid_t, source->threads.count + 1);
 	uint64_t frequency = MIN(request->frequency ?: PLAN_DEFAULT_FREQUENCY,
 				 capture->machine->max_sample_rate);
 
-	if (cgroups->len > 1)
+	if (cgroups->count > 1)
 		return error_new("BPF follows only one cgroup");
 	for (size_t i = 0; i < source->threads.count; i++)
 		tids[i] = source->threads.items[i].tid;
 	const struct wait_timer_options options = {
 		.scope = request->scope != SCOPE_CPUS ? FOLLOW_TASKS :
-			 cgroups->len		      ? FOLLOW_CGROUP :
+			 cgroups->count		      ? FOLLOW_CGROUP :
 							FOLLOW_ALL,
-		.cgroup_fd = cgroups->len ? g_array_index(cgroups, int, 0) : -1,
+		.cgroup_fd = cgroups->count ? cgroups->items[0] : -1,
 		.inherit = !request->no_inherit && request->scope != SCOPE_CPUS,
 		.cpu_count = capture->machine->possible_cpus,
 		.threads = tids,

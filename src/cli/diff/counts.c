@@ -36,12 +36,12 @@ static struct error *add_files(struct saved_counts *saved, const GPtrArray *path
 }
 
 // An event that the second file lacks cannot be shown to be within the limit.
-static struct error *check_limit(const GArray *changes, double limit)
+static struct error *check_limit(const count_change_list *changes, double limit)
 {
 	g_autoptr(GString) failures = g_string_new(NULL);
 
-	for (guint i = 0; i < changes->len; i++) {
-		const struct count_change *change = &g_array_index(changes, struct count_change, i);
+	for (guint i = 0; i < changes->count; i++) {
+		const struct count_change *change = &changes->items[i];
 		const char *comma = failures->len ? ", " : "";
 
 		if (change_exceeds(change, limit) && change->before.mean > 0)
@@ -57,10 +57,10 @@ static struct error *check_limit(const GArray *changes, double limit)
 	return failures->len ? error_new("--fail-above %g: %s", limit, failures->str) : NULL;
 }
 
-static bool any_is_known(const GArray *changes)
+static bool any_is_known(const count_change_list *changes)
 {
-	for (guint i = 0; i < changes->len; i++)
-		if (change_is_known(&g_array_index(changes, struct count_change, i)))
+	for (guint i = 0; i < changes->count; i++)
+		if (change_is_known(&changes->items[i]))
 			return true;
 	return false;
 }
@@ -69,7 +69,7 @@ struct error *diff_counts(const struct diff_options *options)
 {
 	AUTO(saved_counts_destroyp) struct saved_counts *before = saved_counts_create();
 	AUTO(saved_counts_destroyp) struct saved_counts *after = saved_counts_create();
-	g_autoptr(GArray) changes = NULL;
+	AUTO(vec_clear) count_change_list changes = { 0 };
 	struct error *err;
 
 	if ((err = add_files(before, options->paths[BEFORE])) ||
@@ -77,13 +77,13 @@ struct error *diff_counts(const struct diff_options *options)
 		return err;
 	changes = saved_counts_compare(before, after, options->drift_percent / 100);
 	if (options->json)
-		changes_print_json(changes, stdout);
+		changes_print_json(&changes, stdout);
 	else
-		changes_print_text(changes, stdout);
+		changes_print_text(&changes, stdout);
 	if (fflush(stdout) && errno != EPIPE)
 		return error_os(errno, "write the comparison");
-	if (!any_is_known(changes))
+	if (!any_is_known(&changes))
 		return error_advise(error_new("the two sides have no counted event in common"),
 				    "Count both sides with the same -e and the same aggregation.");
-	return options->fail_above < 0 ? NULL : check_limit(changes, options->fail_above);
+	return options->fail_above < 0 ? NULL : check_limit(&changes, options->fail_above);
 }

@@ -10,7 +10,7 @@
 
 void record_settings_add_events(struct record_settings *settings, const char *list)
 {
-	g_array_append_vals(settings->selections, &(struct event_selection){ .list = list }, 1);
+	vec_push(&settings->selections, (struct event_selection){ .list = list });
 }
 
 static struct error *add_events(void *settings, const char *list)
@@ -42,13 +42,12 @@ static struct error *add_trigger_event(void *variable, const char *event)
 static struct error *add_filter(void *variable, const char *filter)
 {
 	struct record_settings *settings = variable;
-	GArray *selections = settings->selections;
+	event_selection_list *selections = &settings->selections;
 
-	if (!selections->len)
+	if (!selections->count)
 		return error_new("must follow the -e that it filters");
 
-	struct event_selection *last =
-		&g_array_index(selections, struct event_selection, selections->len - 1);
+	struct event_selection *last = &selections->items[selections->count - 1];
 	char *joined = last->filter ? g_strdup_printf("(%s) && (%s)", last->filter, filter) :
 				      g_strdup(filter);
 

@@ -18,7 +18,6 @@ struct record_settings record_settings_default(void)
 {
 	return (struct record_settings){
 		.options.output.path = "perf.data",
-		.selections = g_array_new(false, false, sizeof(struct event_selection)),
 		.filters = g_ptr_array_new_with_free_func(g_free),
 		.triggers = g_ptr_array_new_with_free_func(g_free),
 		.read_interval_ms = DEFAULT_READ_INTERVAL_MS,
@@ -27,7 +26,7 @@ struct record_settings record_settings_default(void)
 
 void record_settings_clear(struct record_settings *settings)
 {
-	g_array_unref(settings->selections);
+	vec_free(&settings->selections);
 	g_ptr_array_unref(settings->filters);
 	g_ptr_array_unref(settings->triggers);
 	g_free(settings->read_events);
@@ -151,8 +150,8 @@ struct error *record_settings_complete(struct record_settings *settings, char **
 	options->target.tids = settings->tids;
 	options->cpus = settings->cpus;
 	options->target.cgroups = settings->cgroups;
-	options->request.selections = (void *)settings->selections->data;
-	options->request.selection_count = settings->selections->len;
+	options->request.selections = settings->selections.items;
+	options->request.selection_count = settings->selections.count;
 	options->request.read_events = settings->read_events;
 	options->request.extra_fields = extra_fields(&settings->fields);
 	options->request.contexts = settings->no_context ? CONTEXT_UNWANTED : CONTEXT_WANTED;

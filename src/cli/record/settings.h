@@ -19,7 +19,7 @@ struct record_settings {
 	bool no_outcome; // The caller prints the closing lines.
 
 	// As the flags leave them.
-	GArray *selections; // struct event_selection
+	event_selection_list selections;
 	GPtrArray *filters; // Owns theirs.
 	char *pids, *tids, *cpus, *cgroups, *read_events, *contexts;
 	char **command_line;

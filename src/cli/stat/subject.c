@@ -24,13 +24,13 @@ static char *title_of(const struct stat_options *options)
 
 static void add_all_threads(struct subject *subject)
 {
-	g_autoptr(GArray) processes = proc_processes();
+	AUTO(vec_clear) pid_list processes = proc_processes();
 
-	for (guint i = 0; i < processes->len; i++) {
-		g_autoptr(GArray) threads = proc_threads(g_array_index(processes, pid_t, i));
+	for (guint i = 0; i < processes.count; i++) {
+		AUTO(vec_clear) pid_list threads = proc_threads(processes.items[i]);
 
-		for (guint j = 0; j < threads->len; j++)
-			vec_push(&subject->threads, g_array_index(threads, pid_t, j));
+		for (guint j = 0; j < threads.count; j++)
+			vec_push(&subject->threads, threads.items[j]);
 	}
 }
 

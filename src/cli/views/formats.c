@@ -131,7 +131,7 @@ static char *emptiness(const struct view *view, enum format format, const bool *
 			if (profile->counters[i].reads)
 				return NULL;
 		}
-		return g_strdup(profile->recording->notes.reads->len ?
+		return g_strdup(profile->recording->notes.reads.count ?
 					"--time and --cpu leave no counter reads" :
 					"the recording holds no counter reads; record with --read");
 	}

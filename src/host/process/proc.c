@@ -14,26 +14,26 @@ static int compare_pids(const void *a, const void *b)
 	return *(const pid_t *)a - *(const pid_t *)b;
 }
 
-static GArray *numbered_entries(const char *path)
+static pid_list numbered_entries(const char *path)
 {
-	GArray *numbers = g_array_new(false, false, sizeof(pid_t));
+	pid_list numbers = { 0 };
 	g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
 
 	for (const char *name; directory && (name = g_dir_read_name(directory));) {
 		pid_t number = (pid_t)strtol(name, NULL, 10);
 		if (number > 0)
-			g_array_append_val(numbers, number);
+			vec_push(&numbers, number);
 	}
-	g_array_sort(numbers, compare_pids);
+	vec_sort_stable(&numbers, compare_pids);
 	return numbers;
 }
 
-GArray *proc_processes(void)
+pid_list proc_processes(void)
 {
 	return numbered_entries("/proc");
 }
 
-GArray *proc_threads(pid_t pid)
+pid_list proc_threads(pid_t pid)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
 
@@ -95,15 +95,15 @@ bool proc_blocked_thread(pid_t tid, bool with_function, struct blocked_thread *r
 	return ret->pc; // One that has ended has none.
 }
 
-GArray *proc_children(pid_t pid, pid_t tid)
+pid_list proc_children(pid_t pid, pid_t tid)
 {
 	g_autofree char *name = g_strdup_printf("task/%d/children", tid),
 			*text = read_task_file(pid, name);
-	GArray *children = g_array_new(false, false, sizeof(pid_t));
+	pid_list children = { 0 };
 	char *rest = text ?: "";
 
 	for (pid_t child; (child = (pid_t)strtol(rest, &rest, 10));)
-		g_array_append_val(children, child);
+		vec_push(&children, child);
 	return children;
 }
 

@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "base/vec.h"
+
 struct proc_task {
 	pid_t pid, parent;
 	uid_t user;
@@ -21,8 +23,8 @@ struct proc_mapping {
 };
 
 // Arrays of pid_t in rising order, which the caller frees.
-GArray *proc_processes(void);
-GArray *proc_threads(pid_t pid);
+pid_list proc_processes(void);
+pid_list proc_threads(pid_t pid);
 
 // False if there is no such thread.
 bool proc_task(pid_t tid, struct proc_task *ret);
@@ -59,7 +61,7 @@ struct blocked_thread {
 // False unless the thread is off the CPU and off the run queue. `with_function` takes longer.
 bool proc_blocked_thread(pid_t tid, bool with_function, struct blocked_thread *ret);
 // Those that this thread has started; empty on a kernel without CONFIG_PROC_CHILDREN.
-GArray *proc_children(pid_t pid, pid_t tid);
+pid_list proc_children(pid_t pid, pid_t tid);
 
 // Since boot: the interrupts that no tracepoint shows, which are Hyper-V's and Xen's.
 uint64_t proc_untraced_interrupts(void);

@@ -10,21 +10,21 @@
 
 #include "host/process/proc.h"
 
-static void add_process(GArray *threads, pid_t pid)
+static void add_process(thread_list *threads, pid_t pid)
 {
-	g_autoptr(GArray) tids = proc_threads(pid);
+	AUTO(vec_clear) pid_list tids = proc_threads(pid);
 
-	for (size_t i = 0; i < tids->len; i++) {
-		struct target_thread thread = { pid, g_array_index(tids, pid_t, i) };
-		g_array_append_val(threads, thread);
+	for (size_t i = 0; i < tids.count; i++) {
+		struct target_thread thread = { pid, tids.items[i] };
+		vec_push(threads, thread);
 	}
 }
 
-static struct error *add_listed(GArray *threads, const char *list, bool whole_processes)
+static struct error *add_listed(thread_list *threads, const char *list, bool whole_processes)
 {
 	const char *kind = whole_processes ? "process" : "thread";
 	g_auto(GStrv) words = g_strsplit_set(list, ", \t\n", -1);
-	size_t before = threads->len;
+	size_t before = threads->count;
 
 	for (char **word = words; *word; word++) {
 		struct proc_task task;
@@ -42,15 +42,14 @@ static struct error *add_listed(GArray *threads, const char *list, bool whole_pr
 		if (whole_processes)
 			add_process(threads, task.pid);
 		else
-			g_array_append_vals(threads, &(struct target_thread){ task.pid, (pid_t)id },
-					    1);
+			vec_push(threads, (struct target_thread){ task.pid, (pid_t)id });
 	}
-	if (threads->len == before)
+	if (threads->count == before)
 		return error_new("'%s' names no running %s", list, kind);
 	return NULL;
 }
 
-static struct error *add_user(GArray *threads, const char *name)
+static struct error *add_user(thread_list *threads, const char *name)
 {
 	struct passwd entry, *found = NULL;
 	char buffer[4096];
@@ -62,35 +61,40 @@ static struct error *add_user(GArray *threads, const char *name)
 	else if (!g_ascii_string_to_unsigned(name, 10, 0, UINT32_MAX, &user, NULL))
 		return error_new("there is no user '%s'", name);
 
-	g_autoptr(GArray) pids = proc_processes();
-	for (size_t i = 0; i < pids->len; i++) {
-		pid_t pid = g_array_index(pids, pid_t, i);
+	AUTO(vec_clear) pid_list pids = proc_processes();
+	for (size_t i = 0; i < pids.count; i++) {
+		pid_t pid = pids.items[i];
 		struct proc_task task;
 
 		if (pid != getpid() && proc_task(pid, &task) && task.user == user)
 			add_process(threads, pid);
 	}
-	return threads->len ? NULL : error_new("user %s runs no process", name);
+	return threads->count ? NULL : error_new("user %s runs no process", name);
+}
+
+static void free_pid_list(void *list)
+{
+	vec_clear(list);
+	g_free(list);
 }
 
 // Our own process is among them where the target is our shell, and is passed over with its own.
-static void find_descendants(const GArray *threads, struct target *target)
+static void find_descendants(const thread_list *threads, struct target *target)
 {
-	g_autoptr(GHashTable) children =
-		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+	g_autoptr(GHashTable) children = g_hash_table_new_full(NULL, NULL, NULL, free_pid_list);
 	g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);
-	g_autoptr(GArray) pids = proc_processes();
+	AUTO(vec_clear) pid_list pids = proc_processes();
 	VEC(pid_t) parents = { 0 };
 	struct proc_task task;
 
-	for (size_t i = 0; i < threads->len; i++) {
-		pid_t pid = g_array_index(threads, struct target_thread, i).pid;
+	for (size_t i = 0; i < threads->count; i++) {
+		pid_t pid = threads->items[i].pid;
 
 		if (g_hash_table_add(named, GINT_TO_POINTER(pid)))
 			vec_push(&parents, pid);
 	}
-	for (size_t i = 0; i < pids->len; i++) {
-		pid_t pid = g_array_index(pids, pid_t, i);
+	for (size_t i = 0; i < pids.count; i++) {
+		pid_t pid = pids.items[i];
 
 		if (pid == getpid() || g_hash_table_contains(named, GINT_TO_POINTER(pid)) ||
 		    !proc_task(pid, &task))
@@ -98,17 +102,18 @@ static void find_descendants(const GArray *threads, struct target *target)
 		void *parent = GINT_TO_POINTER(task.parent);
 
 		if (!g_hash_table_contains(children, parent))
-			g_hash_table_insert(children, parent,
-					    g_array_new(false, false, sizeof(pid)));
-		g_array_append_val(g_hash_table_lookup(children, parent), pid);
+			g_hash_table_insert(children, parent, g_new0(pid_list, 1));
+		pid_list *siblings = g_hash_table_lookup(children, parent);
+
+		vec_push(siblings, pid);
 	}
 	for (size_t i = 0; i < parents.count; i++) {
-		const GArray *own =
+		const pid_list *own =
 			g_hash_table_lookup(children, GINT_TO_POINTER(parents.items[i]));
 
-		for (size_t j = 0; own && j < own->len; j++) {
-			vec_push(&parents, g_array_index(own, pid_t, j));
-			vec_push(&target->left_out, g_array_index(own, pid_t, j));
+		for (size_t j = 0; own && j < own->count; j++) {
+			vec_push(&parents, own->items[j]);
+			vec_push(&target->left_out, own->items[j]);
 		}
 	}
 	vec_free(&parents);
@@ -122,21 +127,21 @@ static int compare_threads(const void *left, const void *right)
 }
 
 // A thread named twice would be measured twice.
-static void sort_distinct(GArray *threads)
+static void sort_distinct(thread_list *threads)
 {
-	struct target_thread *items = (void *)threads->data;
+	struct target_thread *items = threads->items;
 	size_t kept = 0;
 
-	g_array_sort(threads, compare_threads);
-	for (size_t i = 0; i < threads->len; i++)
+	vec_sort_stable(threads, compare_threads);
+	for (size_t i = 0; i < threads->count; i++)
 		if (!kept || items[i].tid != items[kept - 1].tid)
 			items[kept++] = items[i];
-	g_array_set_size(threads, kept);
+	threads->count = kept;
 }
 
 static struct error *resolve_threads(const struct target_request *request, struct target *target)
 {
-	g_autoptr(GArray) threads = g_array_new(false, false, sizeof(struct target_thread));
+	AUTO(vec_clear) thread_list threads = { 0 };
 	struct error *err = NULL;
 
 	if (!!request->pids + !!request->tids + !!request->user > 1)
@@ -146,15 +151,16 @@ static struct error *resolve_threads(const struct target_request *request, struc
 		return error_advise(error_misuse("--descendants needs -p"),
 				    "name the parent with -p; a command's children are always in");
 	if (request->user)
-		err = add_user(threads, request->user);
+		err = add_user(&threads, request->user);
 	else if (request->pids || request->tids)
-		err = add_listed(threads, request->pids ?: request->tids, request->pids);
+		err = add_listed(&threads, request->pids ?: request->tids, request->pids);
 	if (!err && request->pids)
-		find_descendants(threads, target);
+		find_descendants(&threads, target);
 	while (request->descendants && target->left_out.count)
-		add_process(threads, target->left_out.items[--target->left_out.count]);
-	sort_distinct(threads);
-	target->threads = g_array_steal(threads, &target->thread_count);
+		add_process(&threads, target->left_out.items[--target->left_out.count]);
+	sort_distinct(&threads);
+	target->threads = TAKE(threads.items);
+	target->thread_count = threads.count;
 	target->whole_processes = !request->tids;
 	return err;
 }
@@ -311,8 +317,8 @@ static bool process_alive(pid_t pid)
 	if (thread_alive(pid, pid))
 		return true;
 
-	g_autoptr(GArray) tids = proc_threads(pid);
-	return tids->len > 1;
+	AUTO(vec_clear) pid_list tids = proc_threads(pid);
+	return tids.count > 1;
 }
 
 bool target_alive(const struct target *target)

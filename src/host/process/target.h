@@ -20,6 +20,8 @@ struct target_thread {
 	pid_t pid, tid;
 };
 
+typedef VEC(struct target_thread) thread_list;
+
 struct target_cgroup {
 	char *name;
 	int fd; // -1 for an empty entry of the list, which means "no cgroup" for its event.

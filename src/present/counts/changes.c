@@ -55,13 +55,13 @@ static void print_change(const struct count_change *change, int width, FILE *out
 		change->other_contexts ? " (the two were not filtered alike)" : "");
 }
 
-void changes_print_text(const GArray *changes, FILE *out)
+void changes_print_text(const count_change_list *changes, FILE *out)
 {
 	int width = (int)strlen("event");
 	bool single = false, apart = false;
 
-	for (guint i = 0; i < changes->len; i++) {
-		const struct count_change *change = &g_array_index(changes, struct count_change, i);
+	for (guint i = 0; i < changes->count; i++) {
+		const struct count_change *change = &changes->items[i];
 
 		width = MAX(width, MIN(text_width(change->name), WIDEST_NAME));
 		single |= change->verdict == VERDICT_ONE_RUN;
@@ -69,15 +69,15 @@ void changes_print_text(const GArray *changes, FILE *out)
 	}
 	fprintf(out, "%-*s %14s %14s %-4s %9s  %s\n", width, "event", "before", "after", "",
 		"change", "95% interval");
-	for (guint i = 0; i < changes->len; i++)
-		print_change(&g_array_index(changes, struct count_change, i), width, out);
+	for (guint i = 0; i < changes->count; i++)
+		print_change(&changes->items[i], width, out);
 	if (single || apart)
 		fprintf(out,
 			"\n%s\nTo see smaller changes, run: cleanperf compare 'BEFORE' 'AFTER'\n",
 			single ?
 				"A single run cannot tell a change from noise." :
 				"The runs were not made in turn, so the intervals allow for drift (--drift).");
-	else if (changes->len && g_array_index(changes, struct count_change, 0).paired)
+	else if (changes->count && changes->items[0].paired)
 		fputs("\nThe runs were made in turn: a change is the median over their pairs.\n",
 		      out);
 }
@@ -90,10 +90,10 @@ static json_t *side(const struct summary *summary)
 			 "deviation", summary->deviation, "runs", (json_int_t)summary->count);
 }
 
-void changes_print_json(const GArray *changes, FILE *out)
+void changes_print_json(const count_change_list *changes, FILE *out)
 {
-	for (guint i = 0; i < changes->len; i++) {
-		const struct count_change *change = &g_array_index(changes, struct count_change, i);
+	for (guint i = 0; i < changes->count; i++) {
+		const struct count_change *change = &changes->items[i];
 		const struct difference *difference = &change->difference;
 		json_auto_t *object = json_pack(
 			"{ss ss so so ss sb sb}", "event", change->name, "unit", change->unit,

@@ -59,8 +59,7 @@ void print_spread(const struct count_table *table, bool group_digits, FILE *out)
 // One row for each counter that interrupts have a cost in.
 static GPtrArray *cost_columns(const struct count_table *table)
 {
-	const struct interrupt_tally *first =
-		&g_array_index(table->total->interrupts, struct interrupt_tally, 0);
+	const struct interrupt_tally *first = &table->total->interrupts.items[0];
 	g_autofree bool *taken = g_new0(bool, table->plan->counter_count);
 	GPtrArray *columns = g_ptr_array_new();
 
@@ -80,10 +79,10 @@ static int column_width(const struct count_row *column)
 
 void print_interrupts(const struct count_table *table, bool group_digits, FILE *out)
 {
-	const GArray *tallies = table->total->interrupts;
+	const interrupt_tally_list *tallies = &table->total->interrupts;
 	double runs = (double)table->run_count;
 
-	if (!tallies->len)
+	if (!tallies->count)
 		return;
 
 	g_autoptr(GPtrArray) columns = cost_columns(table);
@@ -95,9 +94,8 @@ void print_interrupts(const struct count_table *table, bool group_digits, FILE *
 		fprintf(out, " %*s", column_width(column), column->name);
 	}
 	fputc('\n', out);
-	for (guint i = 0; i < tallies->len; i++) {
-		const struct interrupt_tally *tally =
-			&g_array_index(tallies, struct interrupt_tally, i);
+	for (guint i = 0; i < tallies->count; i++) {
+		const struct interrupt_tally *tally = &tallies->items[i];
 
 		fprintf(out, "%18s", figure_of(tally->count / runs, runs > 1, group_digits).text);
 		for (guint j = 0; j < columns->len; j++) {

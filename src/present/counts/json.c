@@ -61,12 +61,11 @@ static void add_statistics(json_t *object, const struct count_table *table,
 
 static json_t *interrupt_list(const struct count_table *table, size_t counter)
 {
-	const GArray *tallies = table->total->interrupts;
+	const interrupt_tally_list *tallies = &table->total->interrupts;
 	json_t *list = json_array();
 
-	for (guint i = 0; i < tallies->len; i++) {
-		const struct interrupt_tally *tally =
-			&g_array_index(tallies, struct interrupt_tally, i);
+	for (guint i = 0; i < tallies->count; i++) {
+		const struct interrupt_tally *tally = &tallies->items[i];
 		double runs = (double)table->run_count;
 
 		if (!isnan(tally->costs[counter]))

@@ -33,8 +33,8 @@ void export_counters_csv(struct out *out, const struct export_request *request)
 	const struct notes *notes = &profile->recording->notes;
 
 	out_text(out, "time,cpu,event,value,unit\n");
-	for (size_t i = 0; i < notes->reads->len && !out->errnum; i++) {
-		const struct note_read *read = &g_array_index(notes->reads, struct note_read, i);
+	for (size_t i = 0; i < notes->reads.count && !out->errnum; i++) {
+		const struct note_read *read = &notes->reads.items[i];
 		const struct counter_series *series = &profile->counters[read->counter];
 
 		if (!counter_read_selected(&profile->options.selection, read))
@@ -43,9 +43,7 @@ void export_counters_csv(struct out *out, const struct export_request *request)
 			   read->time % NSEC_PER_SEC, read->cpu);
 		write_field(out, series->name);
 		out_char(out, ',');
-		write_value(
-			out, read->value,
-			g_array_index(notes->counters, struct note_counter, read->counter).scale);
+		write_value(out, read->value, notes->counters.items[read->counter].scale);
 		out_char(out, ',');
 		write_field(out, series->unit);
 		out_char(out, '\n');

@@ -36,9 +36,8 @@ static json_t *json_entry(const struct catalog_entry *entry)
 void catalog_print(const struct catalog *catalog, enum list_style style, FILE *out)
 {
 	json_t *array = style == LIST_JSON ? json_array() : NULL;
-	for (guint i = 0; i < catalog->entries->len; i++) {
-		const struct catalog_entry *entry =
-			&g_array_index(catalog->entries, struct catalog_entry, i);
+	for (guint i = 0; i < catalog->entries.count; i++) {
+		const struct catalog_entry *entry = &catalog->entries.items[i];
 		if (array) {
 			json_array_append_new(array, json_entry(entry));
 		} else if (style != LIST_NAMES) {
@@ -62,7 +61,7 @@ static void print_finding(const struct diagnosis *finding, FILE *out)
 		plan_print_wrapped(out, g_strdup_printf("%26s", "->"), finding->remedy);
 }
 
-void findings_print_text(const struct machine *machine, const GArray *findings, FILE *out)
+void findings_print_text(const struct machine *machine, const diagnosis_list *findings, FILE *out)
 {
 	if (machine->is_foreign)
 		plan_print_line(out, "%s: %s, %d CPUs, from sysfs alone", machine->sysfs,
@@ -73,15 +72,15 @@ void findings_print_text(const struct machine *machine, const GArray *findings, 
 				machine->paranoid,
 				machine->cap_perfmon ? "privileged" : "unprivileged");
 	(void)fputc('\n', out);
-	for (guint i = 0; i < findings->len; i++)
-		print_finding(&g_array_index(findings, struct diagnosis, i), out);
+	for (guint i = 0; i < findings->count; i++)
+		print_finding(&findings->items[i], out);
 }
 
-void findings_print_json(const struct machine *machine, const GArray *findings, FILE *out)
+void findings_print_json(const struct machine *machine, const diagnosis_list *findings, FILE *out)
 {
 	json_t *array = json_array();
-	for (guint i = 0; i < findings->len; i++) {
-		const struct diagnosis *finding = &g_array_index(findings, struct diagnosis, i);
+	for (guint i = 0; i < findings->count; i++) {
+		const struct diagnosis *finding = &findings->items[i];
 		json_array_append_new(array, json_pack("{s:s, s:b, s:o, s:o}", "topic",
 						       finding->topic, "works", finding->works,
 						       "detail", plan_json_text(finding->detail),

@@ -15,5 +15,5 @@ enum list_style {
 
 void catalog_print(const struct catalog *catalog, enum list_style style, FILE *out);
 
-void findings_print_text(const struct machine *machine, const GArray *findings, FILE *out);
-void findings_print_json(const struct machine *machine, const GArray *findings, FILE *out);
+void findings_print_text(const struct machine *machine, const diagnosis_list *findings, FILE *out);
+void findings_print_json(const struct machine *machine, const diagnosis_list *findings, FILE *out);

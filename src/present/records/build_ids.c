@@ -39,12 +39,12 @@ size_t build_ids_print(struct out *out, const struct recording *recording, const
 	g_autoptr(GHashTable) printed =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GHashTable) hit = view ? paths_with_samples(view) : NULL;
-	g_autoptr(GArray) ids = features_build_ids(&recording->features);
+	AUTO(vec_clear) build_id_list ids = features_build_ids(&recording->features);
 	struct build_id_listing listing = { out, printed, hit };
 	struct mmap_record mmap;
 
-	for (size_t i = 0; i < ids->len; i++) {
-		const struct feature_build_id *id = &g_array_index(ids, struct feature_build_id, i);
+	for (size_t i = 0; i < ids.count; i++) {
+		const struct feature_build_id *id = &ids.items[i];
 		list_once(&listing, id->bytes, id->size, id->path);
 	}
 	for (size_t i = 0; i < recording->side_record_count; i++)

@@ -132,8 +132,7 @@ static void dump_record(struct out *out, const struct recording *recording,
 
 static void dump_read(struct out *out, const struct notes *notes, const struct note_read *read)
 {
-	const struct note_counter *counter =
-		&g_array_index(notes->counters, struct note_counter, read->counter);
+	const struct note_counter *counter = &notes->counters.items[read->counter];
 
 	if (read->cpu >= 0)
 		out_printf(out, "%d ", read->cpu);
@@ -152,9 +151,9 @@ static void dump_read(struct out *out, const struct notes *notes, const struct n
 static void dump_reads(struct out *out, const struct notes *notes,
 		       const struct selection *selection, size_t *next, uint64_t time)
 {
-	const struct note_read *reads = (const void *)notes->reads->data;
+	const struct note_read *reads = (const void *)notes->reads.items;
 
-	for (; *next < notes->reads->len && reads[*next].time <= time; ++*next)
+	for (; *next < notes->reads.count && reads[*next].time <= time; ++*next)
 		if (counter_read_selected(selection, &reads[*next]))
 			dump_read(out, notes, &reads[*next]);
 }

@@ -78,12 +78,12 @@ static void print_events(struct out *out, const struct recording *recording)
 
 static void print_topology(struct out *out, const struct features *features, bool full)
 {
-	g_autoptr(GArray) cpus = features_topology(features);
+	AUTO(vec_clear) topology_list cpus = features_topology(features);
 
-	if (cpus->len && !full)
+	if (cpus.count && !full)
 		out_text(out, "# CPU_TOPOLOGY info available, use -I to display\n");
-	for (size_t i = 0; full && i < cpus->len; i++) {
-		const struct feature_cpu *cpu = &g_array_index(cpus, struct feature_cpu, i);
+	for (size_t i = 0; full && i < cpus.count; i++) {
+		const struct feature_cpu *cpu = &cpus.items[i];
 		out_printf(out, "# CPU %zu: Core ID %d, Die ID %d, Socket ID %d\n", i, cpu->core,
 			   cpu->die, cpu->socket);
 	}
@@ -91,14 +91,14 @@ static void print_topology(struct out *out, const struct features *features, boo
 
 static void print_pmus(struct out *out, const struct features *features)
 {
-	g_autoptr(GArray) pmus = features_pmus(features);
+	AUTO(vec_clear) feature_pmu_list pmus = features_pmus(features);
 
-	for (size_t i = 0; i < pmus->len; i++) {
-		const struct feature_pmu *pmu = &g_array_index(pmus, struct feature_pmu, i);
+	for (size_t i = 0; i < pmus.count; i++) {
+		const struct feature_pmu *pmu = &pmus.items[i];
 
 		out_text(out, i ? ", " : "# pmu mappings: ");
 		print_clean(out, pmu->name);
-		out_printf(out, " = %u%s", pmu->type, i + 1 == pmus->len ? "\n" : "");
+		out_printf(out, " = %u%s", pmu->type, i + 1 == pmus.count ? "\n" : "");
 	}
 }
 
@@ -167,10 +167,9 @@ static void print_notes(struct out *out, const struct recording *recording)
 		out_printf(out, "# workload : %.3f s wall, %.3f s user, %.3f s system\n",
 			   (double)notes->run.wall_ns / 1e9, (double)notes->run.user_ns / 1e9,
 			   (double)notes->run.system_ns / 1e9);
-	for (size_t i = 0; i < notes->counters->len; i++)
-		print_field(out, "counter",
-			    g_array_index(notes->counters, struct note_counter, i).name);
-	if (notes->counters->len)
+	for (size_t i = 0; i < notes->counters.count; i++)
+		print_field(out, "counter", notes->counters.items[i].name);
+	if (notes->counters.count)
 		out_printf(out, "# counter read interval : %g ms\n",
 			   (double)notes->settings.read_interval_ns / 1e6);
 	for (size_t i = 0; i < notes->notices->len; i++)

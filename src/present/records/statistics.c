@@ -30,8 +30,8 @@ static void print_totals(struct out *out, const struct recording *recording)
 	if (recording->aux_bytes)
 		out_printf(out, "%16s bytes:  %10" PRIu64 "  (skipped)\n", "AUX data",
 			   recording->aux_bytes);
-	if (recording->notes.reads->len)
-		out_printf(out, "%16s reads:  %10u\n", "counter", recording->notes.reads->len);
+	if (recording->notes.reads.count)
+		out_printf(out, "%16s reads:  %10zu\n", "counter", recording->notes.reads.count);
 }
 
 struct last_total {

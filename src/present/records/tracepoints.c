@@ -1,6 +1,7 @@
 // A format is a little program that comes with the recording, and libtraceevent trusts both it and
 // the data: either can crash it. So a child process does the formatting, under limits, and writes
-// one string for each sample. If it dies, only the texts that it had not yet written are lost.
+// one string for each distinct record. If it dies, only the texts that it had not yet written are
+// lost.
 #include "present/records/tracepoints.h"
 
 #include <errno.h>
@@ -24,6 +25,19 @@ enum {
 	FAILED = '-',
 };
 
+struct payload {
+	const void *bytes;
+	uint32_t size;
+	int32_t cpu;
+};
+
+struct payloads {
+	VEC(struct payload) distinct;
+	struct index index;
+	struct payload wanted;
+	uint32_t *ids; // By sample; INDEX_ABSENT for one that is no tracepoint's.
+};
+
 static const struct perf_event_attr *tracepoint_of(const struct view *view, size_t index)
 {
 	const struct profile *profile = view->profile;
@@ -35,6 +49,46 @@ static const struct perf_event_attr *tracepoint_of(const struct view *view, size
 	const struct perf_event_attr *attr = profile->events[entry.event].attr;
 	return attr->type == PERF_TYPE_TRACEPOINT && attr->sample_type & PERF_SAMPLE_RAW ? attr :
 											   NULL;
+}
+
+static inline bool is_wanted_payload(const void *key, uint32_t id)
+{
+	const struct payloads *payloads = key;
+	const struct payload *known = &payloads->distinct.items[id], *wanted = &payloads->wanted;
+
+	return known->size == wanted->size && known->cpu == wanted->cpu &&
+	       (!known->size || !memcmp(known->bytes, wanted->bytes, known->size));
+}
+
+static struct payloads intern_payloads(const struct view *view)
+{
+	const struct profile *profile = view->profile;
+	struct payloads payloads = { .ids = g_new(uint32_t, profile->samples.count) };
+
+	for (size_t i = 0; i < profile->samples.count; i++) {
+		const struct perf_event_header *record = profile->samples.items[i].record;
+		struct perf_sample sample;
+
+		payloads.ids[i] = INDEX_ABSENT;
+		if (!tracepoint_of(view, i))
+			continue;
+		sample_decode(&recording_event_of(profile->recording, record)->attr, record,
+			      &sample);
+		payloads.wanted = (struct payload){ sample.raw, sample.raw_size, sample.cpu };
+		payloads.ids[i] =
+			index_intern(&payloads.index, index_hash(sample.raw, sample.raw_size),
+				     is_wanted_payload, &payloads);
+		if (payloads.ids[i] == payloads.distinct.count)
+			vec_push(&payloads.distinct, payloads.wanted);
+	}
+	index_free(&payloads.index);
+	return payloads;
+}
+
+static void payloads_clear(struct payloads *payloads)
+{
+	vec_free(&payloads->distinct);
+	g_free(payloads->ids);
 }
 
 // For "%pS" in a format.
@@ -58,9 +112,8 @@ static struct tep_handle *load_formats(const struct profile *profile)
 	tracing_data_read(&profile->recording->features,
 			  &tracing); // A part is better than nothing.
 	tep_set_long_size(tep, (int)tracing.long_size);
-	for (size_t i = 0; i < tracing.formats->len; i++) {
-		const struct tracing_text *format =
-			&g_array_index(tracing.formats, struct tracing_text, i);
+	for (size_t i = 0; i < tracing.formats.count; i++) {
+		const struct tracing_text *format = &tracing.formats.items[i];
 		tep_parse_event(tep, format->text, format->size, format->system);
 	}
 	if (tracing.strings.size) {
@@ -74,18 +127,14 @@ static struct tep_handle *load_formats(const struct profile *profile)
 	return tep;
 }
 
-static void format_sample(FILE *out, struct tep_handle *tep, struct trace_seq *text,
-			  const struct recording *recording, const struct perf_event_header *record)
+static void format_payload(FILE *out, struct tep_handle *tep, struct trace_seq *text,
+			   const struct payload *payload)
 {
-	const struct perf_event_attr *attr = &recording_event_of(recording, record)->attr;
-	struct perf_sample sample;
+	struct tep_record raw = { .data = (void *)payload->bytes,
+				  .size = (int)payload->size,
+				  .cpu = payload->cpu };
 
-	sample_decode(attr, record, &sample);
-
-	struct tep_record raw = { .data = (void *)sample.raw,
-				  .size = (int)sample.raw_size,
-				  .cpu = sample.cpu };
-	if (sample.raw_size < sizeof(uint64_t) || !tep_find_event_by_record(tep, &raw)) {
+	if (payload->size < sizeof(uint64_t) || !tep_find_event_by_record(tep, &raw)) {
 		fprintf(out, "%c%c", FAILED, 0);
 		return;
 	}
@@ -98,10 +147,10 @@ static void format_sample(FILE *out, struct tep_handle *tep, struct trace_seq *t
 	fprintf(out, "%c%s%c", FORMATTED, clean, 0);
 }
 
-static _Noreturn void format_all(FILE *out, const struct view *view)
+static _Noreturn void format_all(FILE *out, const struct profile *profile,
+				 const struct payloads *payloads)
 {
-	const struct profile *profile = view->profile;
-	rlim_t seconds = BASE_SECONDS + profile->samples.count / SAMPLES_PER_SECOND;
+	rlim_t seconds = BASE_SECONDS + payloads->distinct.count / SAMPLES_PER_SECOND;
 	struct trace_seq text;
 
 	setrlimit(RLIMIT_CPU, &(struct rlimit){ seconds, seconds });
@@ -111,26 +160,26 @@ static _Noreturn void format_all(FILE *out, const struct view *view)
 
 	struct tep_handle *tep = load_formats(profile);
 	trace_seq_init(&text);
-	for (size_t i = 0; i < profile->samples.count; i++)
-		if (tracepoint_of(view, i))
-			format_sample(out, tep, &text, profile->recording,
-				      profile->samples.items[i].record);
+	vec_for_each(payload, &payloads->distinct)
+		format_payload(out, tep, &text, payload);
 	_exit(fflush(out) != 0);
 }
 
-static void index_texts(const struct view *view, struct tracepoint_texts *texts)
+static void index_texts(const struct payloads *payloads, size_t sample_count,
+			struct tracepoint_texts *texts)
 {
 	struct cursor cursor = cursor_of_bytes(texts->storage);
+	g_autofree const char **by_id = g_new0(const char *, payloads->distinct.count);
 	const char *text;
 
-	texts->by_sample = g_new0(const char *, view->profile->samples.count);
-	for (size_t i = 0; i < view->profile->samples.count; i++) {
-		if (!tracepoint_of(view, i))
+	for (size_t id = 0; id < payloads->distinct.count && cursor_string(&cursor, &text); id++)
+		by_id[id] = *text == FORMATTED ? text + 1 : NULL;
+	texts->by_sample = g_new0(const char *, sample_count);
+	for (size_t i = 0; i < sample_count; i++) {
+		if (payloads->ids[i] == INDEX_ABSENT)
 			continue;
-		if (cursor_string(&cursor, &text) && *text == FORMATTED)
-			texts->by_sample[i] = text + 1;
-		else
-			texts->failures++;
+		texts->by_sample[i] = by_id[payloads->ids[i]];
+		texts->failures += !texts->by_sample[i];
 	}
 }
 
@@ -142,9 +191,10 @@ struct error *tracepoint_texts_make(const struct view *view, struct tracepoint_t
 	if (err)
 		return err;
 
+	AUTO(payloads_clear) struct payloads payloads = intern_payloads(view);
 	pid_t child = fork();
 	if (child == 0)
-		format_all(spool, view);
+		format_all(spool, view->profile, &payloads);
 	if (child < 0) {
 		err = error_os(errno, "cannot start a process to format the tracepoints");
 		fclose(spool);
@@ -153,7 +203,7 @@ struct error *tracepoint_texts_make(const struct view *view, struct tracepoint_t
 	TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
 	err = spool_finish(spool, &ret->storage);
 	if (!err)
-		index_texts(view, ret);
+		index_texts(&payloads, view->profile->samples.count, ret);
 	return err;
 }
 

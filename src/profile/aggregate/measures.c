@@ -218,7 +218,7 @@ static void note_counter(struct notes *notes, const struct counter_reading *read
 		if (sum->key.counter == id && (counter.snapshot || sum->value != floor(sum->value)))
 			counter.scale = 0x1p-20;
 	}
-	g_array_append_val(notes->counters, counter);
+	vec_push(&notes->counters, counter);
 	vec_for_each(sum, &reading->sums) {
 		const struct round *round = &reading->rounds.items[sum->key.round];
 		double divisor = counter.snapshot ? (double)round->covered_ns / NSEC_PER_SEC : 1;
@@ -227,7 +227,7 @@ static void note_counter(struct notes *notes, const struct counter_reading *read
 					  id };
 
 		if (sum->key.counter == id)
-			g_array_append_val(notes->reads, read);
+			vec_push(&notes->reads, read);
 	}
 }
 

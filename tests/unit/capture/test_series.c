@@ -76,11 +76,10 @@ static void test_boxes_merge_and_totals_stay_exact(void **state)
 	for (size_t step = 0; step < ARRAY_LEN(steps); step++) {
 		host.totals = steps[step].totals;
 
-		const GArray *reads = series_read(series, false);
-		assert_int_equal(reads->len, 2);
+		const note_read_list *reads = series_read(series, false);
+		assert_int_equal(reads->count, 2);
 		for (size_t socket = 0; socket < 2; socket++) {
-			const struct note_read *read =
-				&g_array_index(reads, struct note_read, socket);
+			const struct note_read *read = &reads->items[socket];
 
 			assert_int_equal(read->cpu, 28 * socket);
 			assert_int_equal(read->value, steps[step].values[socket]);

@@ -8,15 +8,15 @@
 #include "count/calibration.h"
 
 // Costs scatter by a tenth around `cost`.
-static GArray *hits_of(enum accounting_source source, int count, double cost)
+static probe_hit_list hits_of(enum accounting_source source, int count, double cost)
 {
-	GArray *hits = g_array_new(false, false, sizeof(struct probe_hit));
+	probe_hit_list hits = { 0 };
 
 	for (int i = 0; i < count; i++) {
 		struct probe_hit hit = { source, .interrupts = 1,
 					 .cost = cost * (i % 2 ? 1.1 : 0.9) };
 
-		g_array_append_val(hits, hit);
+		vec_push(&hits, hit);
 	}
 	return hits;
 }
@@ -24,9 +24,9 @@ static GArray *hits_of(enum accounting_source source, int count, double cost)
 static void add_burst(struct calibration *calibration, enum accounting_source source, int count,
 		      double cost)
 {
-	g_autoptr(GArray) hits = hits_of(source, count, cost);
+	AUTO(vec_clear) probe_hit_list hits = hits_of(source, count, cost);
 
-	calibration_add(calibration, hits);
+	calibration_add(calibration, &hits);
 }
 
 static struct entry_cost timer_cost(const struct calibration *calibration)
@@ -58,51 +58,51 @@ static void test_the_cost_follows_the_latest_bursts(void **state)
 
 static void test_a_pause_of_the_host_is_no_interrupt_cost(void **state)
 {
-	g_autoptr(GArray) hits = hits_of(SOURCE_local_timer, 200, 1000);
+	AUTO(vec_clear) probe_hit_list hits = hits_of(SOURCE_local_timer, 200, 1000);
 
-	g_array_index(hits, struct probe_hit, 0).cost = 5e6;
-	calibration_add(*state, hits);
+	hits.items[0].cost = 5e6;
+	calibration_add(*state, &hits);
 	assert_in_range(timer_cost(*state).cost, 1000, 1100);
 }
 
 static void test_a_rare_event_has_a_cost_only_once_it_recurs(void **state)
 {
-	g_autoptr(GArray) hits = hits_of(SOURCE_local_timer, 494, 0);
-	struct probe_hit *first = &g_array_index(hits, struct probe_hit, 0);
+	AUTO(vec_clear) probe_hit_list hits = hits_of(SOURCE_local_timer, 494, 0);
+	struct probe_hit *first = &hits.items[0];
 
 	first[0].interrupts = 7;
 	first[0].cost = first[1].cost = 1;
-	calibration_add(*state, hits);
-	calibration_add(*state, hits);
+	calibration_add(*state, &hits);
+	calibration_add(*state, &hits);
 	assert_true(timer_cost(*state).known);
 	assert_true(timer_cost(*state).cost == 0);
 	assert_true(timer_cost(*state).margin > 0);
 
 	first[2].cost = 1;
-	calibration_add(*state, hits);
-	calibration_add(*state, hits);
+	calibration_add(*state, &hits);
+	calibration_add(*state, &hits);
 	assert_float_equal(timer_cost(*state).cost, 3.0 / 500, 1e-6);
 }
 
 static void test_too_few_hits_give_no_cost_or_a_doubtful_one(void **state)
 {
-	g_autoptr(GArray) provoked = hits_of(SOURCE_call_function_single, 100, 500);
+	AUTO(vec_clear) probe_hit_list provoked = hits_of(SOURCE_call_function_single, 100, 500);
 
 	add_burst(*state, SOURCE_local_timer, 2, 9000);
 	assert_false(timer_cost(*state).known);
-	calibration_set_fallback(*state, provoked);
+	calibration_set_fallback(*state, &provoked);
 	assert_float_equal(timer_cost(*state).cost, 500, 1);
 	assert_float_equal(timer_cost(*state).margin, 500, 1);
 }
 
 static void test_a_few_long_gaps_take_nothing_from_the_task(void **state)
 {
-	g_autoptr(GArray) provoked = hits_of(SOURCE_call_function_single, 100, 3000);
-	g_autoptr(GArray) scattered = hits_of(SOURCE_local_timer, 4, 100000);
+	AUTO(vec_clear) probe_hit_list provoked = hits_of(SOURCE_call_function_single, 100, 3000);
+	AUTO(vec_clear) probe_hit_list scattered = hits_of(SOURCE_local_timer, 4, 100000);
 
-	calibration_set_fallback(*state, provoked);
-	g_array_index(scattered, struct probe_hit, 0).cost = 1e6;
-	calibration_add(*state, scattered);
+	calibration_set_fallback(*state, &provoked);
+	scattered.items[0].cost = 1e6;
+	calibration_add(*state, &scattered);
 	assert_in_range(timer_cost(*state).cost, 2999, 3001);
 	assert_in_range(timer_cost(*state).margin, 2999, 3001);
 	add_burst(*state, SOURCE_reschedule, 6, 360000);

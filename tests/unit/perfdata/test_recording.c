@@ -118,9 +118,8 @@ static void test_a_finished_recording_reads_whole(void **state)
 		assert_int_equal(recording->storage.compressed, forms[i].compression_level != 0);
 		assert_string_equal(recording->events[0].group_name, "pair");
 		assert_int_equal(recording->notes.settings.flags, NOTE_UNWOUND);
-		assert_int_equal(recording->notes.reads->len, ROUNDS);
-		assert_int_equal(g_array_index(recording->notes.reads, struct note_read, 0).time,
-				 1);
+		assert_int_equal(recording->notes.reads.count, ROUNDS);
+		assert_int_equal(recording->notes.reads.items[0].time, 1);
 		assert_memory_equal(g_bytes_get_data(recording->trailer, NULL), "names", 5);
 	}
 }

@@ -1,1 +1,1 @@
-unit_tests += files()
+unit_tests += files('test_aggregate.c')

@@ -1,0 +1,110 @@
+// Both ways to merge paths, against sums over the paths themselves.
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "query/timeline/path_tree.h"
+
+enum {
+	PATHS = 400,
+	LABELS = 3,
+	LONGEST = 6,
+};
+
+struct paths {
+	uint32_t labels[PATHS][LONGEST], lengths[PATHS], ends[PATHS];
+	struct amount amounts[PATHS];
+};
+
+static struct paths random_paths(void)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	struct paths paths = { 0 };
+
+	for (size_t i = 0; i < PATHS; i++) {
+		paths.lengths[i] = g_rand_int(random) % (LONGEST + 1);
+		paths.amounts[i] = (struct amount){ 1, g_rand_int(random) % 1000 };
+		for (size_t depth = 0; depth < LONGEST; depth++)
+			paths.labels[i][depth] = g_rand_int(random) % LABELS;
+	}
+	return paths;
+}
+
+static void check_path(const struct call_tree *tree, const struct paths *paths, size_t path)
+{
+	uint32_t node = paths->ends[path];
+
+	for (size_t depth = paths->lengths[path]; depth; depth--) {
+		const struct tree_node *found = &tree->nodes.items[node];
+		uint64_t total = 0, self = 0;
+
+		for (size_t i = 0; i < PATHS; i++) {
+			if (paths->lengths[i] < depth ||
+			    memcmp(paths->labels[i], paths->labels[path],
+				   depth * sizeof(uint32_t)) != 0)
+				continue;
+			total += paths->amounts[i].period;
+			self += paths->lengths[i] == depth ? paths->amounts[i].period : 0;
+		}
+		assert_int_equal(found->label, paths->labels[path][depth - 1]);
+		assert_int_equal(found->total.period, total);
+		assert_int_equal(found->self.period, self);
+		node = found->parent;
+	}
+	assert_int_equal(node, TREE_ROOT);
+}
+
+static void check_tree(const struct call_tree *tree, const struct paths *paths)
+{
+	assert_int_equal(tree->nodes.items[TREE_ROOT].total.samples, PATHS);
+	for (size_t i = 0; i < PATHS; i++)
+		check_path(tree, paths, i);
+}
+
+static void test_paths_that_are_added_one_by_one(void **state)
+{
+	struct paths paths = random_paths();
+	AUTO(call_tree_clear) struct call_tree tree = { 0 };
+
+	for (size_t i = 0; i < PATHS; i++)
+		paths.ends[i] =
+			call_tree_add(&tree, paths.labels[i], paths.lengths[i], paths.amounts[i]);
+	call_tree_link(&tree, 0);
+	check_tree(&tree, &paths);
+	vec_for_each(node, &tree.nodes) {
+		if (node->next_sibling != TREE_ROOT)
+			assert_true(node->total.period >=
+				    tree.nodes.items[node->next_sibling].total.period);
+	}
+}
+
+static void test_paths_that_are_merged_from_several_lists(void **state)
+{
+	static const uint32_t ranks[LABELS] = { 0, 1, 2 };
+	struct paths paths = random_paths();
+	struct path_list lists[2] = { 0 };
+
+	for (uint32_t i = 0; i < PATHS; i++)
+		memcpy(path_list_add(&lists[i % 2], i, paths.lengths[i]), paths.labels[i],
+		       paths.lengths[i] * sizeof(uint32_t));
+	AUTO(call_tree_clear)
+	struct call_tree tree = path_tree_merge(
+		&(struct path_merge){ lists, 2, PATHS, paths.amounts, paths.ends, ranks, LABELS });
+
+	check_tree(&tree, &paths);
+	vec_free(&lists[0]);
+	vec_free(&lists[1]);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_paths_that_are_added_one_by_one),
+		cmocka_unit_test(test_paths_that_are_merged_from_several_lists),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
