@@ -25,7 +25,7 @@ def _flame_graphs(bench: Bench, seconds: int, size: str) -> None:
     for flags in (["svg"], ["svg", "--no-inline"], ["folded"], ["folded", "--no-inline"]):
         ours = bench.measure(bench.cleanperf, "export", "-i", recording, "--format", *flags)
         title = f"{size} samples to {' '.join(flags)}"
-        bench.compare(title, ours, theirs, peer="script and fold.py", at_least=20)
+        bench.compare(title, ours, theirs, peer="script and fold.py", at_least=40)
 
 
 def _beside_perfs_own_script(bench: Bench) -> None:

@@ -19,4 +19,4 @@ def run(bench: Bench) -> None:
     bench.require(root=True)
     copy = ("dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=100000")
     calls = bench.perf_recording("system-calls", "-e", "raw_syscalls:*", "-m", "64M", "--", *copy)
-    _beside_perf(bench, "script of 400,000 tracepoints", "-i", calls)
+    _beside_perf(bench, "script of 400,000 tracepoints", "-i", calls, at_least=5)

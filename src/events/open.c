@@ -379,6 +379,8 @@ int opened_plan_read(const struct opened_plan *opened, const struct descriptor *
 
 		parts += !read_descriptor(opened, part, &other);
 		running += (double)other.running;
+		// A child that never came to a part's CPUs may be missing from its time.
+		enabled = MAX(enabled, (double)other.enabled);
 	}
 	if (parts < opened->plan->machine->core_pmu_count || running >= NEARLY_ALWAYS * enabled)
 		ret->enabled = ret->running;

@@ -16,9 +16,10 @@ pytestmark = support.needs_root
 
 @pytest.fixture
 def roaming(program):
-    """Works a little on a small core, and much on a big one."""
-    spin = program("spin")
-    return "sh", "-c", f"taskset -c {os.cpu_count() - 1} {spin} 4; taskset -c 0 {spin} 100"
+    """Works a little on a small core, and much on a big one. Each task has been on both."""
+    spin, big, small = program("spin"), "taskset -c 0", f"taskset -c {os.cpu_count() - 1}"
+    script = f"{big} {small} {spin} 4; {small} {big} {spin} 100"
+    return *f"{small} {big}".split(), "sh", "-c", script
 
 
 def counts(done):

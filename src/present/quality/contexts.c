@@ -33,8 +33,8 @@ static void find_blind_spot(struct findings *findings)
 	if (percent_of(in_interrupts, findings->clock->quality.samples) >= NOTABLE_PERCENT)
 		findings_add(
 			findings, FINDING_NOTE, 0,
-			"the timer cannot fire while interrupts are off, so hard-interrupt time lands on the "
-			"code that turns them on (cycles sees it)");
+			"the timer cannot fire while interrupts are off, so the split between them and the task is "
+			"rough (stat --no-irq measures it, and cycles samples it)");
 }
 
 void check_contexts(struct findings *findings)
