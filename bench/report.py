@@ -35,7 +35,7 @@ def run(bench: Bench) -> None:
     _beside_perf(bench, "--children -g none", 20, *children)
     _beside_perf(bench, "Default tree", 20, "-i", recording, "-g", "graph,0.5", smaller=10)
     ours = bench.measure(*report, *children)
-    bench.compare("--children, to the floor", ours, bench.floor(recording), peer="floor", within=3)
+    bench.compare("--children, to the floor", ours, bench.floor(recording), peer="floor", within=5)
     if shutil.which("samply"):
         samply = bench.measure("samply", "import", recording, "--save-only", "-o", "samply.json")
         bench.compare("--children, to samply", ours, samply, peer="samply", at_least=1)

@@ -18,5 +18,13 @@ def run(bench: Bench) -> None:
 
     bench.require(root=True)
     copy = ("dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=100000")
-    calls = bench.perf_recording("system-calls", "-e", "raw_syscalls:*", "-m", "64M", "--", *copy)
-    _beside_perf(bench, "script of 400,000 tracepoints", "-i", calls, at_least=5)
+    seek = (
+        "python3",
+        "-c",
+        "import os\nf = open('/bin/sh')\nfor n in range(200000): os.lseek(f.fileno(), n, 0)",
+    )
+    for kind, command in ("alike", copy), ("distinct", seek):
+        calls = bench.perf_recording(
+            f"{kind}-calls", "-e", "raw_syscalls:*", "-m", "64M", "--", *command
+        )
+        _beside_perf(bench, f"script of 400,000 tracepoints, {kind}", "-i", calls, at_least=5)
