@@ -69,20 +69,24 @@ def _multiply(server: clickhouse.Server) -> None:
     """Gives the one host's intervals 10 s each, and copies them for every host of a fleet."""
     ask = server.query
     ask(
-        "CREATE TABLE one.steps ENGINE = Memory AS SELECT batch, toDateTime(toUInt32(now()) - 4000 + 10 * rowNumberInAllBlocks()) AS moved "
+        "CREATE TABLE one.steps ENGINE = Memory AS SELECT batch, "
+        "toDateTime(toUInt32(now()) - 4000 + 10 * rowNumberInAllBlocks()) AS moved "
         "FROM (SELECT batch FROM one.intervals ORDER BY middle_ns)"
     )
     middle = "toUInt64(toUInt32(moved)) * 1000000000"
     for first in range(0, _HOSTS, 20):
         copy = f"moved, intHash64(arrayJoin(range(20)) + {first} AS number), batch + number"
         ask(
-            f"INSERT INTO fleet.samples SELECT {copy}, origin, cgroup, stack, samples, period FROM one.samples ANY LEFT JOIN one.steps USING batch"
+            f"INSERT INTO fleet.samples SELECT {copy}, origin, cgroup, stack, samples, period "
+            "FROM one.samples ANY LEFT JOIN one.steps USING batch"
         )
         ask(
             f"INSERT INTO fleet.intervals SELECT {copy}, id + number, version, toString(number), "
-            f"[concat('service=', toString(number % {_SERVICES}))], {middle}, {middle} - 5000000000, {middle} + 5000000000, "
-            "10000000000, 0, 0, measures.kind, measures.subject, measures.name, measures.value, events.name, "
-            "events.position, events.type, events.config, events.traits FROM one.intervals ANY LEFT JOIN one.steps USING batch"
+            f"[concat('service=', toString(number % {_SERVICES}))], "
+            f"{middle}, {middle} - 5000000000, {middle} + 5000000000, "
+            "10000000000, 0, 0, measures.kind, measures.subject, measures.name, measures.value, "
+            "events.name, events.position, events.type, events.config, events.traits "
+            "FROM one.intervals ANY LEFT JOIN one.steps USING batch"
         )
 
 

@@ -1,4 +1,4 @@
-"""Debian's arm64 libraries, and its kernels, unpacked into a cache without touching the host's apt."""
+"""Debian's arm64 libraries and its kernels, unpacked into a cache, not through the host's apt."""
 import lzma
 import os
 import re

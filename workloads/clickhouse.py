@@ -146,7 +146,8 @@ def servers(count: int = 1) -> Iterator[list[Server]]:
     """Each is one shard of the cluster `fleet`."""
     ports = free_ports(2 * count)
     shard = "<shard><replica><host>127.0.0.1</host><port>{}</port></replica></shard>"
-    cluster = f"<remote_servers><fleet>{''.join(map(shard.format, ports[count:]))}</fleet></remote_servers>"
+    shards = "".join(map(shard.format, ports[count:]))
+    cluster = f"<remote_servers><fleet>{shards}</fleet></remote_servers>"
     with tempfile.TemporaryDirectory(prefix="cleanperf-clickhouse-") as folder:
         kind = Embedded if count == 1 and "CLEANPERF_CHDB" in os.environ else Server
         started = [

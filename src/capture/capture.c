@@ -158,6 +158,7 @@ void capture_destroy(struct capture *capture)
 	flight_destroy(capture->flight);
 	triggers_destroy(capture->triggers);
 	processor_destroy(capture->processor);
+	interrupt_shares_destroy(capture->interrupt_shares);
 	queue_destroy(capture->queue);
 	recording_close(capture->ring_layout);
 	recording_close(capture->description);

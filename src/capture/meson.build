@@ -6,6 +6,7 @@ sources += files(
   'drain.c',
   'flight.c',
   'session.c',
+  'interrupt_shares.c',
   'kernel_walk.c',
   'stack_helpers.c',
   'trigger.c',

@@ -80,6 +80,15 @@ static struct error *list_cgroups(const struct capture *capture, fd_list *fds)
 	return NULL;
 }
 
+// What is left running must not put a program on every interrupt, nor spin to calibrate it.
+static bool may_time_interrupts(const struct capture_options *options)
+{
+	const struct capture_output *output = &options->output;
+
+	return !output->profiling && !output->retention.length_ns && !output->no_names &&
+	       options->skid != SKID_KEEP && options->unwind_place != UNWIND_IN_BOTH;
+}
+
 static struct error *open_on_target(struct capture *capture)
 {
 	AUTO(vec_clear) pid_list threads = { 0 };
@@ -246,6 +255,9 @@ struct error *capture_open(struct capture *capture)
 	if (!options->holds_lazily || capture->plan->scope != SCOPE_CPUS)
 		capture->watcher = mapping_watcher_start(capture->opened, capture->cgroup_fds.items,
 							 capture->pool, capture->helpers.runtimes);
+	if (may_time_interrupts(options))
+		capture->interrupt_shares =
+			interrupt_shares_create(capture->machine->possible_cpus, &capture->clock);
 	capture->processor = processor_create(
 		&(struct processor_options){ .options = options,
 					     .plan = capture->plan,
@@ -254,6 +266,7 @@ struct error *capture_open(struct capture *capture)
 					     .pool = capture->pool,
 					     .runtimes = capture->helpers.runtimes,
 					     .kernel_walk = capture->helpers.kernel_walk,
+					     .interrupt_shares = capture->interrupt_shares,
 					     .is_watched = capture->watcher });
 	return NULL;
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "binary/pin.h"
+#include "capture/interrupt_shares.h"
 #include "capture/kernel_walk.h"
 #include "capture/queue.h"
 #include "events/plan.h"
@@ -19,8 +20,9 @@ struct processor_options {
 	const struct plan *plan;
 	const struct recording *from, *to; // The events in the rings and in the output.
 	struct binaries *pool;
-	struct runtimes *runtimes; // These two may be NULL.
+	struct runtimes *runtimes; // These three may be NULL.
 	struct kernel_walk *kernel_walk;
+	struct interrupt_shares *interrupt_shares;
 	bool is_watched; // Another thread tells the runtimes of new mappings, and far sooner.
 };
 

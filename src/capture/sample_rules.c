@@ -1,6 +1,7 @@
 #include "capture/sample_rules.h"
 
 #include "capture/wait_rules.h"
+#include "sample/overtaken.h"
 #include "sample/repair/repair.h"
 #include "unwind/unwind.h"
 
@@ -14,6 +15,7 @@ struct sample_rules {
 	struct wait_rules *waits;
 
 	struct skid_scratch skid;
+	uint64_t moved_chain[RECORD_MAX_SIZE / sizeof(uint64_t)];
 	uint64_t record[RECORD_MAX_SIZE / sizeof(uint64_t)];
 };
 
@@ -46,6 +48,25 @@ static struct task_state task_of(const struct sample_rules *rules, const struct 
 	return tasks_find(rules->tasks, sample->pid, sample->tid, sample->time);
 }
 
+static struct execution classify(struct sample_rules *rules, const struct plan_event *event,
+				 const struct perf_sample *sample)
+{
+	return classifier_classify(rules->classifier, task_of(rules, sample).kernel,
+				   (size_t)(event - rules->options.plan->events), sample);
+}
+
+static void return_if_overtaken(struct sample_rules *rules, const struct plan_event *event,
+				struct perf_sample *sample)
+{
+	struct execution found = { CONTEXT_USER };
+
+	if (sample_cpumode(sample) == PERF_RECORD_MISC_KERNEL)
+		found = classify(rules, event, sample);
+	if (interrupt_shares_take(rules->options.interrupt_shares, sample, &found))
+		overtaken_move(rules->architecture, &event->attr, sample, found.own_frames,
+			       rules->moved_chain);
+}
+
 // The tally that counts the sample as left out, or TALLY_COUNT if it stays.
 static enum tally filter(struct sample_rules *rules, const struct plan_event *event,
 			 struct perf_sample *sample, struct note_tallies *tallies)
@@ -61,10 +82,11 @@ static enum tally filter(struct sample_rules *rules, const struct plan_event *ev
 					    SKID_UNTOUCHED;
 	if (verdict == SKID_DROPPED)
 		return TALLY_SKID_DROPPED;
+	if (rules->options.interrupt_shares && event_counts_time(&event->attr) &&
+	    !skid_concerns(&event->attr))
+		return_if_overtaken(rules, event, sample);
 	if (options->contexts) {
-		struct execution found =
-			classifier_classify(rules->classifier, task_of(rules, sample).kernel,
-					    (size_t)(event - rules->options.plan->events), sample);
+		struct execution found = classify(rules, event, sample);
 		enum context context = found.is_own_softirq && options->keeps_own_softirqs ?
 					       CONTEXT_KERNEL :
 					       found.context;

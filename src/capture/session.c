@@ -234,6 +234,8 @@ static struct error *pass_on_queues(struct session *session)
 
 	queue_collect(capture->queue);
 	stack_helpers_attend(capture);
+	if (capture->interrupt_shares)
+		interrupt_shares_update(capture->interrupt_shares);
 	session->watcher_failed |= !recovery_collect(&session->recovery, capture->watcher, events);
 	for (struct queued_record item; queue_pop(capture->queue, &item);) {
 		recover_until(session, item.time);

@@ -41,6 +41,7 @@ struct capture {
 	struct stack_helpers helpers;
 	struct sample_clock clock;
 	struct recording *ring_layout, *description;
+	struct interrupt_shares *interrupt_shares; // Or NULL.
 	struct processor *processor;
 	struct output *output;
 	struct flight *flight;	   // If set, the output gets its records only at the end.

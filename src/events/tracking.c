@@ -1,13 +1,24 @@
 // What the recorder needs beyond the user's request: callchains to tell contexts apart, the user
 // IP to attribute skid, and the records of mappings, comms and exits.
 #include "events/planner.h"
+#include "perfdata/event.h"
 
 // The IP's number in the kernel's perf_regs.h of each architecture.
 #define X86_IP_REGISTER 8
 #define ARM64_PC_REGISTER 32
 
-static void add_context_callchain(const struct plan_request *request, struct draft *draft)
+static void add_user_ip(const struct planner *planner, struct plan_event *event)
 {
+	event->registers_are_internal = !event->attr.sample_regs_user;
+	event->attr.sample_type |= PERF_SAMPLE_REGS_USER;
+	event->attr.sample_regs_user |=
+		UINT64_C(1) << (planner->machine->arch == MACHINE_X86 ? X86_IP_REGISTER :
+									ARM64_PC_REGISTER);
+}
+
+static void add_context_callchain(const struct planner *planner, struct draft *draft)
+{
+	const struct plan_request *request = planner->request;
 	struct plan_event *event = &draft->event;
 	struct perf_event_attr *attr = &event->attr;
 	if (request->contexts == CONTEXT_UNWANTED || attr->exclude_kernel ||
@@ -24,6 +35,9 @@ static void add_context_callchain(const struct plan_request *request, struct dra
 		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
 		attr->exclude_callchain_user = 1;
 		event->callchain_is_internal = true;
+		// The place of a sample that an interrupt overtook.
+		if (event_counts_time(attr) && !attr->exclude_user)
+			add_user_ip(planner, event);
 		draft_add_reason(draft,
 				 "the kernel's part of the callchain tells interrupts from the "
 				 "task; --no-context leaves it out");
@@ -52,11 +66,7 @@ static void add_skid_source(struct planner *planner, struct draft *draft)
 		return;
 	}
 	// The IP register of a user-only event is among what a batch can hold.
-	event->registers_are_internal = !attr->sample_regs_user;
-	attr->sample_type |= PERF_SAMPLE_REGS_USER;
-	attr->sample_regs_user |= UINT64_C(1)
-				  << (planner->machine->arch == MACHINE_X86 ? X86_IP_REGISTER :
-									      ARM64_PC_REGISTER);
+	add_user_ip(planner, event);
 	draft_add_reason(draft, "the user IP register is recorded, to attribute samples that skid "
 				"into the kernel");
 }
@@ -128,7 +138,7 @@ struct error *plan_tracking(struct planner *planner)
 		if (!draft_takes_samples(draft))
 			continue;
 		samples_kernel |= !draft->event.attr.exclude_kernel;
-		add_context_callchain(planner->request, draft);
+		add_context_callchain(planner, draft);
 		add_skid_source(planner, draft);
 	}
 

@@ -24,6 +24,7 @@ enum sample_mark {
 	MARK_RUNTIME_FRAMES = 1 << 11, // Its chain has some; see binary/runtime_frames.h.
 	MARK_RUNTIME_MISSED = 1 << 12, // An interpreter ran, and its frames could not be had.
 	MARK_UNWOUND_IN_KERNEL = 1 << 13,
+	MARK_OVERTAKEN = 1 << 14, // Moved from an interrupt to the code that it hit.
 	MARKS_OF_SKID = MARK_SKID_MOVED | MARK_SKID_UNPLACED,
 };
 

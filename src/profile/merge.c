@@ -46,6 +46,7 @@ static void count_sample(struct profile *profile, const struct pending_sample *p
 	quality->unwound_in_kernel += !!(marks & MARK_UNWOUND_IN_KERNEL);
 	quality->with_runtime_frames += !!(marks & MARK_RUNTIME_FRAMES);
 	quality->runtime_frames_missed += !!(marks & MARK_RUNTIME_MISSED);
+	quality->overtaken += !!(marks & MARK_OVERTAKEN);
 	quality->reconciled += !!(marks & MARK_CHAIN_RECONCILED);
 }
 

@@ -19,7 +19,7 @@ struct event_quality {
 	uint64_t collisions, lost_copies, bpf_filtered;
 	uint64_t throttled, throttled_ns; // How many times, and for how long in all.
 	uint64_t skid, skid_dropped, skid_unplaced;
-	uint64_t exact_ip, fixed_ip;
+	uint64_t exact_ip, fixed_ip, overtaken;
 	uint64_t truncated_stacks, shortened_stacks, reconciled;
 	uint64_t cut_by[CUT_CAUSE_COUNT]; // The truncated stacks whose cause is known.
 	uint64_t unwound_in_kernel, with_runtime_frames, runtime_frames_missed;

@@ -185,8 +185,10 @@ static struct execution interrupt_at(const struct kernel_frame *frames, size_t c
 	// beneath it is taken there.
 	if (!first && beneath < count && is_softirq_dispatcher(frames[0].marker)) {
 		own = count_own_frames(frames, count, beneath);
-		return interrupt(CONTEXT_HARDIRQ, name_interrupt(CONTEXT_HARDIRQ, frames, own),
-				 own);
+		found = interrupt(CONTEXT_HARDIRQ, name_interrupt(CONTEXT_HARDIRQ, frames, own),
+				  own);
+		found.is_late = true;
+		return found;
 	}
 	// Its own threads have their entry outermost.
 	found.is_own_softirq =

@@ -67,6 +67,7 @@ struct execution {
 	// victim's.
 	size_t own_frames;
 	bool is_own_softirq; // The task ran it on its own way, not on that of a hard interrupt.
+	bool is_late; // Taken as a hard interrupt ended, so it fell due in it or just before it.
 };
 
 // What a kernel function tells about the context, or NULL. Look it up once per function.

@@ -1,2 +1,10 @@
-sources += files('chain.c',
-  'fold.c', 'classifier.c', 'context.c', 'markers.c', 'trace_context.c', 'wait.c')
+sources += files(
+  'chain.c',
+  'classifier.c',
+  'context.c',
+  'fold.c',
+  'markers.c',
+  'overtaken.c',
+  'trace_context.c',
+  'wait.c',
+)

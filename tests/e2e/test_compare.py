@@ -1,4 +1,4 @@
-"""compare. How often it errs on real runs is the benchmark's job, and its statistics are unit-tested."""
+"""compare. How often it errs on real runs is for the benchmark; its statistics are unit-tested."""
 import os
 import signal
 import subprocess

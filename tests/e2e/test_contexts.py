@@ -87,7 +87,33 @@ def test_a_loop_under_a_flood(request, cleanperf, perf, program, under_interrupt
     assert support.share(cleanperf.report("--no-irq")["events"][0], symbol="churn") > 0.95
     for stack in cleanperf("export", "--format", "folded").stdout.splitlines():
         assert not ("churn" in stack and "net_rx_action" in stack), stack
-    assert "cannot fire while interrupts are off" in cleanperf("report").stdout
+    doubt = "an estimate" if event["quality"]["overtaken"] else "cannot fire while interrupts"
+    assert doubt in cleanperf("report").stdout
+
+
+@support.needs_root
+@pytest.mark.parametrize("stacks", [[], ["-g"], ["-g", "--unwind", "user"]], ids=" ".join)
+def test_samples_that_a_flood_overtook_go_back(cleanperf, perf, program, under_interrupts, stacks):
+    support.require_bpf()
+
+    def record(*flags):
+        flags = "-e", "cpu-clock", *stacks, *flags
+        cleanperf.under(under_interrupts)("record", *flags, "--", program("spin"), 600)
+        event = cleanperf.report("--no-children", "--sort", "symbol")["events"][0]
+        leaves = collections.Counter(perf("script", "-G", "-F", "ip,sym").stdout.split())
+        assert support.share(event, symbol="churn") * event["samples"] == pytest.approx(
+            leaves["churn"]
+        )
+        return event["quality"], (leaves["handle_softirqs"] + leaves["__do_softirq"])
+
+    quality, late = record("--skid", "keep")
+    assert quality["overtaken"] == 0
+    if late < 0.4 * quality["recorded"]:
+        pytest.skip("the flood overtakes few samples here")
+    quality, _ = record()
+    assert quality["overtaken"] > 0
+    for stack in cleanperf("export", "--format", "folded").stdout.splitlines():
+        assert not stacks or ";churn " not in stack or ";main;churn " in stack
 
 
 @support.needs_root

@@ -1,4 +1,4 @@
-"""A filter picks rows and leaves their figures alone. The truth is counted here, from the stacks."""
+"""A filter picks rows and leaves their figures alone. The truth is counted from the stacks."""
 import random
 import re
 from collections import Counter

@@ -77,7 +77,8 @@ def test_a_snapshot_stops_no_sampling(cleanperf, program):
 
 
 def test_a_trigger_dumps_the_spike_and_its_aftermath(cleanperf, program):
-    script = f"{program('spin')} 500; {program('touch_pages')} 40000; {program('wordcount')} 1; sleep 0.6"
+    script = f"{program('spin')} 500; {program('touch_pages')} 40000; "
+    script += f"{program('wordcount')} 1; sleep 0.6"
     done = cleanperf(
         "record", "--keep-last", 5, "--trigger", "page-faults > 60k", "sh", "-c", script
     )

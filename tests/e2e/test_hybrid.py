@@ -115,7 +115,8 @@ def test_the_watchdog_is_named(watchdog):
 
 @pytest.mark.parametrize("later", [5, 12])
 def test_a_hypervisors_interrupts_are_not_passed_over(cleanperf, later):
-    table = "      CPU0  CPU1\n LOC:  {0}00  7  Local timer\n HVS:  {0}  3  Hyper-V stimer0 interrupts\n"
+    table = "      CPU0  CPU1\n LOC:  {0}00  7  Local timer\n"
+    table += " HVS:  {0}  3  Hyper-V stimer0 interrupts\n"
     Path("interrupts").write_text(table.format(5))
     Path("later").write_text(table.format(later))
     tool = cleanperf.under(*seeing("interrupts", "/proc/interrupts"))

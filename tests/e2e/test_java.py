@@ -79,7 +79,9 @@ def test_a_wait_has_its_java_frames(cleanperf, workdir):
     (workdir / "Nap.java").write_text(
         """class Nap {
             static void nap() throws Exception { Thread.sleep(50); }
-            public static void main(String[] a) throws Exception { for (int i = 0; i < 30; i++) nap(); }
+            public static void main(String[] a) throws Exception {
+                for (int i = 0; i < 30; i++) nap();
+            }
         }"""
     )
     support.run("javac", "Nap.java")

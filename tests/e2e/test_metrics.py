@@ -28,7 +28,8 @@ def test_a_formula_over_any_events(cleanperf):
     "save", [lambda text: text, lambda text: "\ufeff" + text.replace("\n", "\r\n\r\n")]
 )
 def test_a_file_as_users_save_it(cleanperf, save):
-    text = "# Mine\n_all = page-faults\nMinor = minor-faults / _ALL\nminor.unit = %\n[zen4 none]\nminor = 1\n"
+    text = "# Mine\n_all = page-faults\nMinor = minor-faults / _ALL\nminor.unit = %\n"
+    text += "[zen4 none]\nminor = 1\n"
     Path("mine.ini").write_bytes(save(text).encode())
     counts, metrics = stat(cleanperf, "--metric-file", "mine.ini", "true")
     minor, faults = counts.values()

@@ -4,7 +4,7 @@ from pathlib import Path
 import support
 from languages import folded, start_ready
 
-SCRIPT = """function crunch(n) { let sum = 0; for (let i = 0; i < n; i++) sum += i % 7; return sum; }
+SCRIPT = """function crunch(n) { let s = 0; for (let i = 0; i < n; i++) s += i % 7; return s; }
 console.log(process.argv[3] || process.pid);
 for (const end = Date.now() + 1000 * process.argv[2]; Date.now() < end; ) crunch(1e6);
 """

@@ -225,7 +225,8 @@ def test_passwords(cleanperf, server, database):
 
 @needs("openssl")
 def test_certificates_are_checked(cleanperf, server, database):
-    words = "req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    words = "req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=test"
+    words += " -addext subjectAltName=IP:127.0.0.1"
     run("openssl", *words.split())
     tls, trusting = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), {
         "SSL_CERT_FILE": "cert",

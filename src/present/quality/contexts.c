@@ -30,7 +30,12 @@ static void find_blind_spot(struct findings *findings)
 		in_interrupts += context_is_irq(context) ? event->contexts[context].samples : 0;
 	if (!findings->view->filter.no_irq)
 		in_interrupts -= event->removed_by_context.samples;
-	if (percent_of(in_interrupts, findings->clock->quality.samples) >= NOTABLE_PERCENT)
+	if (findings->clock->quality.overtaken)
+		findings_add_share(findings, FINDING_DOUBT, findings->clock->quality.overtaken,
+				   findings->clock->quality.samples,
+				   "moved from interrupts to the code that they hit",
+				   "an estimate, by the accounts of stat --no-irq");
+	else if (percent_of(in_interrupts, findings->clock->quality.samples) >= NOTABLE_PERCENT)
 		findings_add(
 			findings, FINDING_NOTE, 0,
 			"the timer cannot fire while interrupts are off, so the split between them and the task is "

@@ -47,6 +47,7 @@ static json_t *quality_object(const struct event_quality *quality, const struct 
 		{ "skid_unplaced", quality->skid_unplaced },
 		{ "shortened_stacks", quality->shortened_stacks },
 		{ "reconciled", quality->reconciled },
+		{ "overtaken", quality->overtaken },
 		{ "unwound_in_kernel", quality->unwound_in_kernel },
 		{ "with_runtime_frames", quality->with_runtime_frames },
 		{ "runtime_frames_missed", quality->runtime_frames_missed },

@@ -35,6 +35,7 @@ static const struct named_number quality_fields[] = {
 	FIELD(skid_unplaced),
 	FIELD(exact_ip),
 	FIELD(fixed_ip),
+	FIELD(overtaken),
 	FIELD(truncated_stacks),
 	FIELD(shortened_stacks),
 	FIELD(reconciled),

@@ -1,1 +1,1 @@
-unit_tests += files('test_chain.c', 'test_context.c')
+unit_tests += files('test_chain.c', 'test_context.c', 'test_overtaken.c')

@@ -91,7 +91,7 @@ export function periodText(event, period) {
  */
 export function splitName(name) {
   if (name.includes("@0x")) return ["", name]; // A place in a file, whose dots are no scopes.
-let [depth, cut] = [0, 0];
+  let [depth, cut] = [0, 0];
   for (let at = 0; at < name.length && !name.startsWith("operator", cut); at++) {
     depth += Number("<([{".includes(name[at])) - Number(">)]}".includes(name[at]));
     // A dot also starts the suffixes that compilers add.
