@@ -55,7 +55,7 @@ def _worst_error(stacks: Stacks, output: str, prefix: str = "") -> float:
     errors = (
         found[part] / sum(found.values()) - truth[part] / sum(truth.values()) for part in truth
     )
-    return 100 * float(max(map(abs, errors)))
+    return 100 * max(abs(float(error)) for error in errors)
 
 
 def _python_shares(bench: Bench) -> None:

@@ -45,7 +45,7 @@ def _import(bench: Bench, place: str) -> None:
         "--import",
         "hour.data",
         "--flush",
-        0.1,
+        "0.1",
         "--spool=spool" if "//" in place else "-q",
     )
 

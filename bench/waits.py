@@ -33,7 +33,7 @@ def _phases(bench: Bench, who: str, wrapper: list[str], each: float, total: floa
     truth = json.loads(bench.run(*recorder, "./waits", 2).stdout)
     rows = bench.event("--wall", "--irq-in-task", "--sort", "symbol")["rows"]
     ours = {row["symbol"]: row["children_period"] / 1e9 for row in rows}
-    errors = {name: 100 * abs(ours.get(name, 0) / truth[name] - 1) for name in truth}
+    errors = {name: 100 * abs(float(ours.get(name, 0) / truth[name]) - 1) for name in truth}
     worst = max(errors, key=lambda name: errors[name])
     bench.figure(f"Six phases, {who}: worst error", errors[worst], "%", detail=worst, at_most=each)
     error = 100 * abs(ours["main"] / sum(truth.values()) - 1)

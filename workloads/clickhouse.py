@@ -44,7 +44,8 @@ def free_ports(count: int) -> list[int]:
         listeners = [
             held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
         ]
-        return [listener.getsockname()[1] for listener in listeners]
+        ports = [listener.getsockname()[1] for listener in listeners]
+    return ports
 
 
 class Server:

@@ -207,7 +207,10 @@ bool interrupt_shares_take(struct interrupt_shares *shares, const struct perf_sa
 		return false;
 	count_late(shares, sample->cpu, found->is_late);
 	struct timed_cpu *timed = shares->cpus[sample->cpu].timed;
-	double share = timed ? share_at(timed, sample->time) : NAN;
+
+	if (!timed)
+		return false;
+	double share = share_at(timed, sample->time);
 
 	if (isnan(share))
 		return false;
