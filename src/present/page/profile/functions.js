@@ -8,6 +8,11 @@ import { contextColor } from "./colors.js";
 // With fewer samples, decimals would claim more than they know.
 export const FEW_SAMPLES = 100;
 
+/** @param {number} samples */
+export function decimalsFor(samples) {
+  return samples < FEW_SAMPLES ? 0 : 2;
+}
+
 export class FunctionTable {
   /**
    * @param {import("./data.js").Profile} profile
@@ -74,7 +79,7 @@ export class FunctionTable {
   show({ state, rows, zoomed }) {
     const matches = matcherOf(state.search.trim()) || (() => true);
     this.whole = zoomed.periods[0];
-    this.decimals = zoomed.counts[0] < FEW_SAMPLES ? 0 : 2;
+    this.decimals = decimalsFor(zoomed.counts[0]);
     this.table.show(rows.filter(({ name }) => matches(name)), state);
   }
 }

@@ -5,6 +5,7 @@ import { FlameGraph } from "../common/flames.js";
 import { outermostMarked } from "../common/search.js";
 import { counted, percent, periodText } from "../common/words.js";
 import { frameColor } from "./colors.js";
+import { decimalsFor } from "./functions.js";
 import { marksOf } from "./figures.js";
 import { ownersIn } from "./paths.js";
 
@@ -92,11 +93,13 @@ export class Graphs {
       },
       describe: ({ label: id, period, count, self }) => {
         const label = profile.labels[id];
-        const share = `${percent(period, whole.periods[0])}${zoom.length ? " of all" : ""}`;
+        const decimals = decimalsFor(whole.counts[0]);
+        const share = `${percent(period, whole.periods[0], decimals)}${zoom.length ? " of all" : ""}`;
         const amounts = [share, counted(count, "sample"), periodText(event, period)];
-        if (self) amounts.push(`self ${percent(self, whole.periods[0])}`);
+        if (self) amounts.push(`self ${percent(self, whole.periods[0], decimals)}`);
         if (zoom.length && period <= zoomed.periods[0]) {
-          amounts.push(`${percent(period, zoomed.periods[0])} of the zoomed frame`);
+          const ofZoomed = percent(period, zoomed.periods[0], decimalsFor(zoomed.counts[0]));
+          amounts.push(`${ofZoomed} of the zoomed frame`);
         }
         if (!label) return ["all", amounts.join(" · ")];
         const inlined = label.inlined && "inlined: its own time counts for its caller";
