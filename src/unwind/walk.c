@@ -142,6 +142,20 @@ static bool has_room(const struct walk *walk)
 	return walk->count + FRAMES_OF_ONE_STEP <= UNWIND_MOST_FRAMES;
 }
 
+// The entry of the kernel's walk that is the present frame, or 0.
+static size_t entry_of_frame(const struct walk *walk)
+{
+	uint64_t pc = walk->frame.registers[walk->abi->pc];
+	size_t visits = 0;
+
+	for (size_t i = 1; i < walk->count; i++)
+		visits += walk->frames[i] == pc;
+	for (size_t entry = 1; visits && entry < walk->kernel_walk_count; entry++)
+		if ((walk->kernel_walk[entry] & walk->abi->address_mask) == pc && !--visits)
+			return entry;
+	return 0;
+}
+
 // Which entry of the kernel's walk is the first from a record outside the present frame's callees.
 static size_t first_unvisited_entry(const struct walk *walk, bool *ret_is_own)
 {
@@ -153,8 +167,12 @@ static size_t first_unvisited_entry(const struct walk *walk, bool *ret_is_own)
 	while (at != fp && at < sp && entry < walk->kernel_walk_count &&
 	       stack_read(&walk->stack, at, &at))
 		entry++;
-	*ret_is_own = at == fp;
-	return entry;
+	// A record may lie below the stack pointer, and so outside the copy, as Go's does around a
+	// block copy. The return addresses then tell how far the kernel has come.
+	size_t present = at != fp && at < walk->stack.start ? entry_of_frame(walk) : 0;
+
+	*ret_is_own = at == fp || present;
+	return present ? present + 1 : entry;
 }
 
 static enum outcome join_kernel_walk(struct walk *walk)

@@ -241,3 +241,17 @@ def test_joining_the_kernels_walk(cleanperf):
     kernels = ["looping", "in_start"]
     gapped = CUT, "_start", CUT, "framed", "assembly"
     assert unwound(cleanperf, made, start, stack, kernels) == gapped
+
+
+def test_joining_a_walk_whose_first_record_lies_below_the_copy(cleanperf):
+    saves_fp = described("saves_fp", ".cfi_def_cfa_offset 16; .cfi_offset rbp, -16\nnop")
+    made = Assembled("x86_64", X86 + saves_fp)
+    start, stack = {"pc": "saves_fp", "fp": slot(-2)}, [
+        slot(2),
+        "in_framed",
+        slot(500),
+        "in_framed",
+    ]
+    kernels = ["saves_fp", "in_outer", "in_framed", "in_framed", "in_framed", "in_start"]
+    whole = "_start", "framed", "framed", "framed", "saves_fp"
+    assert unwound(cleanperf, made, start, stack, kernels) == whole
