@@ -1,7 +1,9 @@
 """What the end-to-end tests share: running commands, finding captures, and skip marks."""
 import csv
+import functools
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -142,6 +144,20 @@ def assert_same_lines(ours, theirs):
     for number, (one, other) in enumerate(zip(ours.splitlines(), theirs.splitlines()), 1):
         assert one == other, f"line {number}:\n{one!r}\n{other!r}"
     assert len(ours) == len(theirs) > 0, "one text is longer, or both are empty"
+
+
+@functools.cache
+def has_perf_6_1():
+    """The release whose flags and layouts cleanperf follows."""
+    return run("perf", "--version").stdout.startswith("perf version 6.1.")
+
+
+def assert_lines_as_perf(ours, theirs):
+    """Later releases have wider columns, and print a frame's address instead of its offset."""
+    if not has_perf_6_1():
+        layout = re.compile(r"(?m)^\t +[0-9a-f]+\b|^ +| +$| +(?= )")
+        ours, theirs = (layout.sub("", text) for text in (ours, theirs))
+    assert_same_lines(ours, theirs)
 
 
 def capture(name):

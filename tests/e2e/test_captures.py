@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 import support
-from support import assert_same_lines, each_capture
+from support import assert_lines_as_perf, each_capture
 
 # perf's view: no rule of ours applies, and AUX data is not decoded.
 AS_PERF = ("--irq-in-task", "--skid", "keep")
@@ -75,7 +75,7 @@ def test_each_sample_has_perfs_task_and_mapping(cleanperf, perf, row):
     if row["file"] == "arm64-three-events.data":
         # Before its first name, a task has that name in perf's report, but not in its script.
         theirs = theirs.replace(":131 ", " fib ")
-    assert_same_lines(cleanperf("script", "-i", path, *AS_PERF, *flags).stdout, theirs)
+    assert_lines_as_perf(cleanperf("script", "-i", path, *AS_PERF, *flags).stdout, theirs)
 
 
 @each_capture(lambda row: row["branches"])
@@ -87,7 +87,7 @@ def test_branch_stacks_are_printed_as_perf_prints_them(cleanperf, perf, row, fie
     # perf 3.8 stretched the kernel's mapping over user space, and perf takes it at its word.
     misplaced = re.compile(r"0x7f\w{10}\(\[kernel")
     ours = [other if misplaced.search(other) else one for one, other in zip(ours, theirs)]
-    assert_same_lines("\n".join(ours), "\n".join(theirs))
+    assert_lines_as_perf("\n".join(ours), "\n".join(theirs))
 
 
 @each_capture(
@@ -98,4 +98,4 @@ def test_other_records_are_printed_as_perf_prints_them(cleanperf, perf, row):
     kinds = ("task", "mmap", "switch", "lost", "namespace", "cgroup", "bpf")
     flags = ("-F", "comm,pid,tid,misc,time", *(f"--show-{kind}-events" for kind in kinds))
     theirs = perf_script(perf, path, *flags)
-    assert_same_lines(cleanperf("script", "-i", path, *AS_PERF, *flags).stdout, theirs)
+    assert_lines_as_perf(cleanperf("script", "-i", path, *AS_PERF, *flags).stdout, theirs)

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from support import needs_root
+from support import has_perf_6_1, needs_root
 from workloads import ROOT
 
 
@@ -42,7 +42,7 @@ def test_flags_are_taken_or_refused_as_the_table_says(cleanperf, command):
 
 @pytest.mark.parametrize("command", TABLE)
 def test_the_table_has_every_flag_of_perf(cleanperf, perf, command):
-    if not perf("--version").stdout.startswith("perf version 6.1."):
+    if not has_perf_6_1():
         pytest.skip("the table is of perf 6.1")
     usage = perf(command, "-h", status=None)
     options = re.findall(r"^ {4,8}(?=-)(-\w)?(?:, )?(--[\w-]+)?", usage.stdout + usage.stderr, re.M)

@@ -63,7 +63,7 @@ def test_a_reader_outlives_the_ctrl_c_that_stops_its_recorder(background):
 def test_the_folder_of_perf_record_threads(cleanperf, perf, program):
     perf("record", "--threads", "-e", "cpu-clock:u", "-o", "folder", program("spin"))
     flags = ("script", "-i", "folder", "-F", "tid,time,ip,dso")
-    support.assert_same_lines(cleanperf(*flags).stdout, perf(*flags).stdout)
+    support.assert_lines_as_perf(cleanperf(*flags).stdout, perf(*flags).stdout)
 
 
 def test_unknown_records_and_aux_data_are_skipped_and_counted(cleanperf):

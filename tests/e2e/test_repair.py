@@ -23,10 +23,11 @@ pytestmark = [
 PRECISION_1 = 1 << 15
 BRANCH_USER, ANY, CALL_STACK = 1 << 0, 1 << 3, 1 << 11
 Filter = namedtuple("Filter", "bits kinds least_share")
+# How much can be repaired under a filter depends on the C library, so those floors are low.
 FILTERS = {
     "any": Filter(ANY, BRANCH_KINDS, 0.9),
     "cond": Filter(1 << 10, {"cond"}, 0.15),
-    "any_call": Filter(1 << 4, {"call", "ind_call"}, 0.1),
+    "any_call": Filter(1 << 4, {"call", "ind_call"}, 0.04),
     "any_ret": Filter(1 << 5, {"ret"}, 0.05),
     "any_call,any_ret": Filter(3 << 4, {"call", "ind_call", "ret"}, 0.15),
     "ind_call": Filter(1 << 6, {"ind_call"}, 0.005),

@@ -31,7 +31,7 @@ def by_perf(perf, tree, session_dir):
 
 
 def assert_as_perf(cleanperf, perf, *arguments):
-    assert_same_lines(cleanperf(*arguments).stdout, perf(*arguments).stdout)
+    support.assert_lines_as_perf(cleanperf(*arguments).stdout, perf(*arguments).stdout)
 
 
 @pytest.mark.parametrize(
@@ -77,9 +77,10 @@ def test_each_counter_of_a_group_is_a_line(cleanperf, perf, tree):
 def test_a_stack_copy_unwinds_to_perfs_addresses(cleanperf, perf, tree):
     dwarf = ("--call-graph", "dwarf", "-F", 200)
     perf("record", *USER_ONLY, *dwarf, "-o", "perf.data", "-e", "cpu-clock:u", tree, 0.2)
-    # perf loses the callers of a few samples, and shows no line that we lack.
+    # perf loses the callers of a few samples, and shows no line that we lack. Its releases differ
+    # in whether they print a frame's address or its offset in the file.
     ours, theirs = (
-        set(tool("script", "--no-inline", *OWN_CODE).stdout.splitlines())
+        set(re.findall(r"\t +\w+( .*)", tool("script", "--no-inline", *OWN_CODE).stdout))
         for tool in (cleanperf, perf)
     )
     assert any(" main+" in line for line in theirs)

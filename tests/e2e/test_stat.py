@@ -109,7 +109,8 @@ def test_csv_and_json_have_perfs_layout(cleanperf, perf, flags):
         return text.splitlines()
 
     def columns(line):
-        return [re.sub(r"^ *[\d.]+(%?)$", r"N\1", cell) for cell in line.split(",")[:-2]]
+        cells = line.replace(" [software]", "").split(",")[:-2]  # perf 6.12 adds the PMU.
+        return [re.sub(r"^ *[\d.]+(%?)$", r"N\1", cell) for cell in cells]
 
     assert [*map(columns, shapes(cleanperf, "-x,"))] == [*map(columns, shapes(perf, "-x,"))]
     for ours, theirs in zip(shapes(cleanperf, "-j"), shapes(perf, "-j"), strict=True):
