@@ -75,8 +75,9 @@ def _pack_initrd(initrd: Path, kernel: Path, root: Path, cleanperf: Path, shared
 
 def _qemu_command(version: str, initrd: Path, cpus: int, mounts: dict[str, str]) -> list[str]:
     architecture = downloads.KERNELS[version].architecture
+    # One thread runs all CPUs, which rules out races between the threads of the emulator.
     command = shlex.split(
-        f"{_MACHINES[architecture]} -accel tcg -smp {cpus}"
+        f"{_MACHINES[architecture]} -accel tcg,thread=single -smp {cpus}"
         " -nic none -display none -monitor none -serial stdio -no-reboot"
         f" -append 'console={_CONSOLES[architecture]} quiet panic=-1 cryptomgr.notests'"
     )

@@ -169,7 +169,7 @@ static size_t first_unvisited_entry(const struct walk *walk, bool *ret_is_own)
 		entry++;
 	// A record may lie below the stack pointer, and so outside the copy, as Go's does around a
 	// block copy. The return addresses then tell how far the kernel has come.
-	size_t present = at != fp && at < walk->stack.start ? entry_of_frame(walk) : 0;
+	size_t present = at < walk->stack.start ? entry_of_frame(walk) : 0;
 
 	*ret_is_own = at == fp || present;
 	return present ? present + 1 : entry;
