@@ -7,8 +7,7 @@
 #include "host/process/limits.h"
 
 enum {
-	// A record is written two rounds after it was made at the latest, however empty the rings.
-	ROUND_MS = 100,
+	ROUND_MS = DRAIN_LAG_MS * 2 / 5, // A record takes two rounds at most.
 	SHORTEST_ROUND_MS = 2,
 	SHORT_STACK = 2048, // Still reaches the callers of most leaves.
 };

@@ -8,6 +8,11 @@
 #include "capture/rings.h"
 #include "perfdata/recording.h"
 
+// How long a record can take from its ring to the consumer, however empty the rings.
+enum {
+	DRAIN_LAG_MS = 250
+};
+
 struct drain;
 
 // All of these outlive the drain.

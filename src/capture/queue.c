@@ -212,6 +212,12 @@ void queue_collect(struct queue *queue)
 		vec_sort_stable(waiting, compare_entries);
 }
 
+bool queue_hold_after(struct queue *queue, uint64_t time)
+{
+	queue->limit = MIN(queue->limit, time);
+	return queue->limit == time;
+}
+
 bool queue_pop(struct queue *queue, struct queued_record *ret)
 {
 	release_last_popped(queue);

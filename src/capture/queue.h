@@ -34,3 +34,7 @@ size_t queue_backlog(const struct queue *queue);
 // One that breaks an earlier promise comes as soon as it can. A record lasts until the next call.
 void queue_collect(struct queue *queue);
 bool queue_pop(struct queue *queue, struct queued_record *ret);
+
+// Keeps later records from queue_pop() until the next queue_collect(). Returns whether all
+// records up to `time` are in.
+bool queue_hold_after(struct queue *queue, uint64_t time);

@@ -30,7 +30,8 @@ struct capture_loop {
 	bool whole; // One file holds all of the command's life, so its CPU time is worth keeping.
 	bool ending;
 	struct due_rotation {
-		uint64_t at; // 0 while there is none.
+		uint64_t at;	// 0 while there is none.
+		bool has_cause; // Other than the file's size or age.
 		bool is_requested,
 			is_awaited; // By the user; and with a --control that gets an ack.
 	} rotation;
@@ -138,6 +139,7 @@ static void plan_rotation(struct capture_loop *run, bool is_requested)
 		MIN(AFTERMATH_MS * NSEC_PER_MSEC, capture->options.output.retention.length_ns / 2);
 
 	run->rotation.at = run->rotation.at ?: clock_ns(CLOCK_MONOTONIC) + delay;
+	run->rotation.has_cause = true;
 	run->rotation.is_requested |= is_requested;
 }
 
@@ -245,8 +247,11 @@ static void heed_trigger(struct capture_loop *run, uint64_t now)
 
 static struct error *rotate(struct capture_loop *run)
 {
-	struct error *err = session_rotate(&run->session, !run->rotation.is_requested);
+	// What came before a signal or a trigger belongs in the file that it closes.
+	bool is_cut = run->rotation.has_cause && !run->capture->flight;
+	struct error *err = is_cut ? session_catch_up(&run->session) : NULL;
 
+	err = err ?: session_rotate(&run->session, !run->rotation.is_requested);
 	if (run->rotation.is_awaited)
 		control_acknowledge(run->capture->control);
 	run->rotation = (struct due_rotation){ 0 };

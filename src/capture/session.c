@@ -11,6 +11,7 @@
 enum {
 	COMMIT_MS = 300, // With the drain's two rounds, a crash costs about half a second.
 	JIT_POLL_MS = 20,
+	CATCH_UP_POLL_MS = 5,
 	SWEEP_MS = 2000,
 	FILE_AGE_MS =
 		120000, // Reading a program's tables again costs more than holding them a while.
@@ -226,13 +227,12 @@ static void reread_mappings(struct session *session)
 	session->watcher_failed = session->rings_overflowed = false;
 }
 
-static struct error *pass_on_queues(struct session *session)
+static struct error *pass_on_collected(struct session *session)
 {
 	struct capture *capture = session->capture;
 	const struct recorded_event *events = capture->ring_layout->events;
 	struct error *err;
 
-	queue_collect(capture->queue);
 	stack_helpers_attend(capture);
 	if (capture->interrupt_shares)
 		interrupt_shares_update(capture->interrupt_shares);
@@ -256,6 +256,31 @@ static struct error *pass_on_queues(struct session *session)
 			triggers_test(capture->triggers, capture->records->data + first_read, capture->records->len - first_read) ?:
 				session->fired;
 	return pass_on(capture);
+}
+
+static struct error *pass_on_queues(struct session *session)
+{
+	queue_collect(session->capture->queue);
+	return pass_on_collected(session);
+}
+
+struct error *session_catch_up(struct session *session)
+{
+	struct capture *capture = session->capture;
+	uint64_t cut = sample_clock_now(&capture->clock) ?: UINT64_MAX;
+	uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + DRAIN_LAG_MS * NSEC_PER_MSEC;
+
+	for (;; g_usleep(CATCH_UP_POLL_MS * 1000)) {
+		// A quiet target sends no later record to show that the earlier ones are in.
+		bool is_late = clock_ns(CLOCK_MONOTONIC) >= deadline;
+
+		queue_collect(capture->queue);
+		bool is_complete = queue_hold_after(capture->queue, cut);
+		struct error *err = pass_on_collected(session);
+
+		if (err || is_complete || is_late)
+			return err;
+	}
 }
 
 static void note_progress(struct session *session)

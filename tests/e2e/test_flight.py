@@ -116,6 +116,8 @@ def test_switch_output_event(cleanperf, program, flags):
     )
     assert len(dumps()) == (1 if flags else 2)
     assert share(cleanperf.report("-i", dumps()[0])["events"][0], symbol="churn") > 0.5
+    for later in dumps()[1:]:
+        assert "churn" not in cleanperf("script", "-i", later, status=None).stdout
 
 
 def test_a_long_wait_is_cut_to_what_is_kept(cleanperf):
