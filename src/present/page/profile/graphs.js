@@ -94,7 +94,7 @@ export class Graphs {
       describe: ({ label: id, period, count, self }) => {
         const label = profile.labels[id];
         const decimals = decimalsFor(whole.counts[0]);
-        const share = `${percent(period, whole.periods[0], decimals)}${zoom.length ? " of all" : ""}`;
+        const share = percent(period, whole.periods[0], decimals) + (zoom.length ? " of all" : "");
         const amounts = [share, counted(count, "sample"), periodText(event, period)];
         if (self) amounts.push(`self ${percent(self, whole.periods[0], decimals)}`);
         if (zoom.length && period <= zoomed.periods[0]) {
