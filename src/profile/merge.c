@@ -155,6 +155,10 @@ void merge_batch(struct profile *profile, struct batch *batch)
 			pending->origin.irq = name_interrupt(profile->builder, &pending->interrupt);
 		if (pending->has_labels)
 			pending->origin.labels = labels_of_sample(profile, pending);
+		if (profile->options.ignore_tasks) {
+			pending->origin.comm = "";
+			pending->origin.pid = pending->origin.tid = pending->origin.cpu = -1;
+		}
 		// NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): origins have no padding.
 		if (!previous || memcmp(previous, &pending->origin, sizeof(*previous)) != 0)
 			key.origin = intern_origin(profile, pending->origin);

@@ -1,1 +1,1 @@
-unit_tests += files('test_aggregate.c')
+unit_tests += files('test_aggregate.c', 'test_live.c')
