@@ -72,12 +72,28 @@
  * @property {Float64Array} periods
  * @property {Uint32Array} counts
  * @property {Uint8Array} contexts
+ * @property {Record<"samples" | "nodes" | "counts", Uint32Array>} byNode The same, in node order.
  */
 
 /**
  * @typedef {Omit<Description, "labels" | "tracks"> & {labels: Label[], tracks: Track[],
  *   tree: import("../common/unpack.js").Tree, samples: Samples}} Profile
  */
+
+/**
+ * Summing in this order goes through the nodes' arrays once, instead of jumping about in them.
+ * @param {Uint32Array} nodes
+ * @param {Uint32Array} counts
+ * @param {number} nodeCount
+ */
+function sortByNode(nodes, counts, nodeCount) {
+  const places = new Uint32Array(nodeCount + 1);
+  for (let i = 0; i < nodes.length; i++) places[nodes[i] + 1]++;
+  for (let node = 1; node < nodeCount; node++) places[node] += places[node - 1];
+  const samples = new Uint32Array(nodes.length);
+  for (let i = 0; i < nodes.length; i++) samples[places[nodes[i]]++] = i;
+  return { samples, nodes: samples.map((i) => nodes[i]), counts: samples.map((i) => counts[i]) };
+}
 
 /**
  * @param {import("../common/unpack.js").Unpacker} data
@@ -99,7 +115,9 @@ function readSamples(data, description, tree) {
     periods[i] = lastPeriods[tracks[i]] += code % 2 ? -(code + 1) / 2 : code / 2;
     contexts[i] = labelContexts[tree.labels[nodes[i]]];
   }
-  return { times, tracks, nodes, rows, periods, counts: data.column(count), contexts };
+  const counts = data.column(count);
+  const byNode = sortByNode(nodes, counts, description.nodeCount);
+  return { times, tracks, nodes, rows, periods, counts, contexts, byNode };
 }
 
 /**

@@ -103,10 +103,11 @@ function keepSamples({ tracks, periods, contexts }, wanted, hiddenContexts, firs
  * @param {Float64Array} weights
  * @param {Record<string, Float64Array>} sums
  */
-function sumByNode({ nodes, counts }, weights, { selfPeriods, selfCounts }) {
-  for (let i = 0; i < weights.length; i++) {
-    if (weights[i] < 0) continue;
-    selfPeriods[nodes[i]] += weights[i];
+function sumByNode({ byNode: { samples, nodes, counts } }, weights, { selfPeriods, selfCounts }) {
+  for (let i = 0; i < samples.length; i++) {
+    const weight = weights[samples[i]];
+    if (weight < 0) continue;
+    selfPeriods[nodes[i]] += weight;
     selfCounts[nodes[i]] += counts[i];
   }
 }
