@@ -98,7 +98,8 @@ def test_a_killed_recorder_leaves_nothing_in_the_kernel(cleanperf, background):
     command = (*cleanperf.prefix, *IN_KERNEL, "--", "sh", "-c", "echo; exec sleep 100")
     recorder = background(*command, stdout=subprocess.PIPE)
     recorder.stdout.readline()
-    notes = "".join(path.read_text() for path in Path(f"/proc/{recorder.pid}/fdinfo").iterdir())
+    # A descriptor may be closed before it is read.
+    notes = support.run("cat", *Path(f"/proc/{recorder.pid}/fdinfo").iterdir(), status=None).stdout
     ids = {int(number) for number in re.findall(r"(?:prog|map)_id:\s+(\d+)", notes)}
     ours = {each for each in loaded() if each[1] in ids}
     recorder.send_signal(signal.SIGKILL)
