@@ -152,12 +152,13 @@ def has_perf_6_1():
     return run("perf", "--version").stdout.startswith("perf version 6.1.")
 
 
-def assert_lines_as_perf(ours, theirs):
+def comparable_with_perf(text):
     """Later releases have wider columns, and print a frame's address instead of its offset."""
-    if not has_perf_6_1():
-        layout = re.compile(r"(?m)^\t +[0-9a-f]+\b|^ +| +$| +(?= )")
-        ours, theirs = (layout.sub("", text) for text in (ours, theirs))
-    assert_same_lines(ours, theirs)
+    return text if has_perf_6_1() else re.sub(r"(?m)^\t +[0-9a-f]+\b|^ +| +$| +(?= )", "", text)
+
+
+def assert_lines_as_perf(ours, theirs):
+    assert_same_lines(comparable_with_perf(ours), comparable_with_perf(theirs))
 
 
 def capture(name):

@@ -77,12 +77,9 @@ def test_each_counter_of_a_group_is_a_line(cleanperf, perf, tree):
 def test_a_stack_copy_unwinds_to_perfs_addresses(cleanperf, perf, tree):
     dwarf = ("--call-graph", "dwarf", "-F", 200)
     perf("record", *USER_ONLY, *dwarf, "-o", "perf.data", "-e", "cpu-clock:u", tree, 0.2)
-    # perf loses the callers of a few samples, and shows no line that we lack. Its releases differ
-    # in whether they print a frame's address or its offset in the file.
-    ours, theirs = (
-        set(re.findall(r"\t +\w+( .*)", tool("script", "--no-inline", *OWN_CODE).stdout))
-        for tool in (cleanperf, perf)
-    )
+    # perf loses the callers of a few samples, and shows no line that we lack.
+    texts = (tool("script", "--no-inline", *OWN_CODE).stdout for tool in (cleanperf, perf))
+    ours, theirs = (set(support.comparable_with_perf(text).splitlines()) for text in texts)
     assert any(" main+" in line for line in theirs)
     assert {line for line in theirs if f"({tree})" in line} <= ours
 
