@@ -7,7 +7,6 @@
 #include "host/process/limits.h"
 
 enum {
-	ROUND_MS = DRAIN_LAG_MS * 2 / 5, // A record takes two rounds at most.
 	SHORTEST_ROUND_MS = 2,
 	SHORT_STACK = 2048, // Still reaches the callers of most leaves.
 };
@@ -104,7 +103,7 @@ static void empty_walked(struct drain *drain)
 	if (share > 0.25)
 		drain->round_ms = MAX(drain->round_ms / 2, SHORTEST_ROUND_MS);
 	else if (share < 0.05)
-		drain->round_ms = MIN(drain->round_ms + 1, ROUND_MS);
+		drain->round_ms = MIN(drain->round_ms + 1, DRAIN_ROUND_MS);
 }
 
 static void empty_rings(struct drain *drain)
@@ -169,7 +168,7 @@ struct error *drain_start(const struct drain_options *options, struct drain **re
 	struct drain *drain = g_new0(struct drain, 1);
 
 	drain->options = *options;
-	drain->round_ms = ROUND_MS;
+	drain->round_ms = DRAIN_ROUND_MS;
 	drain->costs = g_new0(struct costs, options->layout->event_count);
 	drain->had_samples = g_new0(atomic_bool, rings_count(options->rings));
 

@@ -8,9 +8,10 @@
 #include "capture/rings.h"
 #include "perfdata/recording.h"
 
-// How long a record can take from its ring to the consumer, however empty the rings.
 enum {
-	DRAIN_LAG_MS = 250
+	DRAIN_ROUND_MS = 100,
+	// A record reaches the consumer within two rounds and their work, however empty the rings.
+	DRAIN_LAG_MS = 2 * DRAIN_ROUND_MS + 50,
 };
 
 struct drain;
