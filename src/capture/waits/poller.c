@@ -30,10 +30,13 @@ struct watched {
 	uint64_t accounted_until; // Its life up to then is in `seen`, or has been given to a stack.
 	struct scheduled_time seen;
 	uint64_t queued_reported;
+	uint64_t turns; // At the last look.
 
 	struct perf_event_header *wait; // The one that it was last seen in, while that lasts.
 	struct wait_report report;
-	uint64_t wait_seen_at, wait_turn, wait_pc;
+	uint64_t wait_seen_at, wait_pc;
+	uint64_t wait_turn; // Read before its stack was, so a thread that ran in between shows it.
+	bool has_function;
 };
 
 struct poller {
@@ -75,16 +78,17 @@ static void report_queueing(struct poller *poller, struct watched *thread, uint6
 }
 
 static void begin_wait(struct poller *poller, struct watched *thread,
-		       const struct blocked_thread *blocked, uint64_t turn)
+		       const struct blocked_thread *blocked)
 {
 	thread->wait = snapshot_take(poller->options.event,
 				     &(struct snapshot){ thread->id.pid, thread->id.tid,
 							 .sp = blocked->sp, .pc = blocked->pc });
-	// A short wait is over before its function can be read.
-	if (*blocked->function || blocked->pc != thread->wait_pc)
-		thread->report.reason = wait_reason_in(blocked->function);
+	// A short wait is over before its function can be read, and is taken to be like the last.
+	if (blocked->pc != thread->wait_pc)
+		thread->report.reason = WAIT_OTHER;
+	thread->has_function = false;
 	thread->wait_pc = blocked->pc;
-	thread->wait_turn = turn;
+	thread->wait_turn = thread->turns;
 	poller->met_closed_stack |= !blocked->pc;
 }
 
@@ -92,18 +96,27 @@ static void begin_wait(struct poller *poller, struct watched *thread,
 static bool look_at(struct poller *poller, struct watched *thread)
 {
 	struct blocked_thread blocked;
-	bool is_blocked = proc_blocked_thread(thread->id.tid, !thread->wait, &blocked);
+	bool is_blocked = proc_blocked_thread(thread->id.tid,
+					      !thread->wait || !thread->has_function, &blocked);
 	struct scheduled_time time = proc_scheduled_time(thread->id.tid);
 	uint64_t now = sample_clock_now(poller->options.clock);
 
 	if (is_blocked && thread->wait && time.turns != thread->wait_turn) {
 		deliver_wait(poller, thread);
+		thread->turns = time.turns;
 		is_blocked = proc_blocked_thread(thread->id.tid, true, &blocked);
 	}
 	if (!is_blocked || thread->report.blocked_ns >= LONGEST_HELD)
 		deliver_wait(poller, thread);
 	if (is_blocked && !thread->wait)
-		begin_wait(poller, thread, &blocked, time.turns);
+		begin_wait(poller, thread, &blocked);
+	// The kernel names none while the thread is on a run queue, where it may stay after it
+	// blocks.
+	if (is_blocked && *blocked.function) {
+		thread->report.reason = wait_reason_in(blocked.function);
+		thread->has_function = true;
+	}
+	thread->turns = time.turns;
 	if (!time.turns)
 		return !kill(thread->id.tid, 0) && time.turns == thread->seen.turns;
 	report_queueing(poller, thread, time.queued_ns, now);
@@ -118,13 +131,13 @@ static bool look_at(struct poller *poller, struct watched *thread)
 	return true;
 }
 
-static void watcher(struct poller *poller, struct target_thread id, bool is_new)
+static void watch(struct poller *poller, struct target_thread id, bool is_new)
 {
 	if (!g_hash_table_add(poller->known, GINT_TO_POINTER(id.tid)))
 		return;
 	struct scheduled_time time = proc_scheduled_time(id.tid);
 	uint64_t now = sample_clock_now(poller->options.clock);
-	struct watched thread = { id, now, time, time.queued_ns };
+	struct watched thread = { id, now, time, time.queued_ns, time.turns };
 
 	// It was born since the last search: in the middle, for all we know.
 	if (is_new)
@@ -142,7 +155,7 @@ static void search(struct poller *poller, bool is_first)
 		pid_list threads = id.pid == id.tid ? proc_threads(id.pid) : (pid_list){ 0 };
 
 		for (guint j = 0; j < threads.count; j++)
-			watcher(poller, (struct target_thread){ id.pid, threads.items[j] }, true);
+			watch(poller, (struct target_thread){ id.pid, threads.items[j] }, true);
 		for (guint j = 0; j < children.count; j++) {
 			pid_t child = children.items[j];
 
@@ -151,7 +164,7 @@ static void search(struct poller *poller, bool is_first)
 			if (is_first)
 				g_hash_table_add(poller->known, GINT_TO_POINTER(child));
 			else
-				watcher(poller, (struct target_thread){ child, child }, true);
+				watch(poller, (struct target_thread){ child, child }, true);
 		}
 	}
 	poller->searched_at = sample_clock_now(poller->options.clock);
@@ -199,7 +212,7 @@ struct error *poller_start(const struct poller_options *options, struct poller *
 	poller->known = g_hash_table_new(NULL, NULL);
 	poller->searched_at = sample_clock_now(options->clock);
 	for (size_t i = 0; i < options->thread_count; i++)
-		watcher(poller, options->threads[i], false);
+		watch(poller, options->threads[i], false);
 	if (options->inherit)
 		search(poller, true);
 	return thread_start(&poller->thread, "wait-polling", poll_threads, poller);
