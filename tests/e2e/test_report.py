@@ -13,6 +13,8 @@ import perfdata
 import support
 from synthetic import SECOND, Recording, counts
 
+CALL_TREE = ("calltree-6-20", "-O1", "-g", "-fno-omit-frame-pointer")
+
 
 @pytest.fixture
 def known():
@@ -258,20 +260,23 @@ def test_text_fits_the_terminal(cleanperf):
 @pytest.fixture(scope="module")
 def by_perf(perf, program, session_dir):
     path = session_dir / "calltree-by-perf.data"
-    workload = program("calltree-6-20", "-O1", "-g", "-fno-omit-frame-pointer")
+    workload = program(*CALL_TREE)
     flags = ("-e", "cpu-clock:u", "-F", 10000, "-g", "--user-callchains", "--no-bpf-event")
     perf("record", *flags, "-o", path, "--", workload, 1)
     return path
 
 
-def test_rows_match_perf(cleanperf, perf, by_perf):
+@support.needs("nm")
+def test_rows_match_perf(cleanperf, perf, program, by_perf):
     flags = ("-i", by_perf, "--stdio", "-q", "-n", "-t|", "-s", "sym", "-g", "none", "-dcalltree")
+    # perf lets a caller from another binary through -d if that has a sample of its own.
+    own = re.findall(r" [tT] (.+)", support.run("nm", program(*CALL_TREE)).stdout)
 
     def rows(tool):
         lines = (line.split("|") for line in tool("report", *flags).stdout.splitlines() if line)
         return {row[3].strip(): (float(row[0].strip(" %")), int(row[2])) for row in lines}
 
-    theirs = {name: row for name, row in rows(perf).items() if row[1] and "0x" not in name}
+    theirs = {name: row for name, row in rows(perf).items() if row[1] and name[4:] in own}
     ours = rows(cleanperf)
     assert len(theirs) > 10
     for name, (children, samples) in theirs.items():
