@@ -107,8 +107,11 @@ static struct error *open_on_target(struct capture *capture)
 					.thread_count = threads.count,
 					.cgroups = cgroups->items,
 					.cgroup_count = cgroups->count,
-					.cpus = capture->options.cpus ? &capture->cpus : NULL };
-	if ((err = plan_open(capture->plan, capture->host, &targets, &capture->opened)))
+					.cpus = capture->options.cpus ? &capture->cpus : NULL,
+					.on_open = stack_helpers_hook,
+					.context = capture };
+	if ((err = stack_helpers_load_stubs(capture)) ||
+	    (err = plan_open(capture->plan, capture->host, &targets, &capture->opened)))
 		return err;
 
 	const struct opened_plan *opened = capture->opened;

@@ -78,25 +78,44 @@ void stack_helpers_prepare(struct capture *capture)
 		helpers->environment = runtimes_prepare(helpers->runtimes, options->command);
 }
 
-static struct error *hook_event(struct capture *capture, size_t index, bool may_be_walked)
+struct error *stack_helpers_load_stubs(struct capture *capture)
 {
-	const struct perf_event_attr *attr = &capture->plan->events[index].attr;
-	struct hooked_event event = { (uint8_t)index, may_be_walked, attr->exclude_kernel,
-				      !attr->exclude_callchain_kernel };
-	int stub, status = 0;
-	struct error *err = hooks_add(&capture->helpers.hooks, event, &stub);
+	struct stack_helpers *helpers = &capture->helpers;
+	const struct capture_options *options = &capture->options;
+	const struct plan *plan = capture->plan;
 
-	for (size_t i = 0; !err && !status && i < capture->opened->count; i++) {
-		const struct descriptor *descriptor = &capture->opened->descriptors[i];
+	hooks_clear(&helpers->hooks);
+	helpers->hook_status = 0;
+	helpers->options.has_unhooked_samples = false;
+	for (size_t i = 0; i < plan->ring_event_count; i++) {
+		const struct plan_event *event = &plan->events[i];
 
-		if (descriptor->event == index)
-			status = capture->host->control_event(capture->host, descriptor->fd,
-							      PERF_EVENT_IOC_SET_BPF,
-							      (uintptr_t)stub);
+		if (!is_unwound(options, event) || event->waits == WAITS_TIMED)
+			continue;
+		struct hooked_event hooked = { (uint8_t)i, !why_copied(options, plan, event),
+					       event->attr.exclude_kernel,
+					       !event->attr.exclude_callchain_kernel };
+		bool hooks = hooked.may_be_walked ||
+			     (helpers->runtimes && !why_unhooked(options, plan, event));
+		AUTO(error_freep)
+		struct error *err = hooks ? hooks_add(&helpers->hooks, hooked) : NULL;
+
+		if (err && is_forced(options))
+			return error_wrap(TAKE(err), "--unwind");
+		helpers->options.has_unhooked_samples |= !hooks || err;
 	}
-	return status ? error_os(-status, "attach a BPF program to %s",
-				 capture->plan->events[index].name) :
-			err;
+	return NULL;
+}
+
+void stack_helpers_hook(void *context, const struct descriptor *descriptor)
+{
+	struct capture *capture = context;
+	struct stack_helpers *helpers = &capture->helpers;
+	int stub = hooks_stub_of(&helpers->hooks, descriptor->event);
+
+	if (stub >= 0 && !helpers->hook_status)
+		helpers->hook_status = capture->host->control_event(
+			capture->host, descriptor->fd, PERF_EVENT_IOC_SET_BPF, (uintptr_t)stub);
 }
 
 // So that an interpreter's first samples have their frames too.
@@ -121,23 +140,15 @@ struct error *stack_helpers_attach(struct capture *capture)
 {
 	struct stack_helpers *helpers = &capture->helpers;
 	const struct capture_options *options = &capture->options;
-	const struct plan *plan = capture->plan;
 
-	for (size_t i = 0; i < plan->ring_event_count; i++) {
-		const struct plan_event *event = &plan->events[i];
-
-		if (!is_unwound(options, event) || event->waits == WAITS_TIMED)
-			continue;
-		bool walks = !why_copied(options, plan, event);
-		bool hooks = walks || (helpers->runtimes && !why_unhooked(options, plan, event));
-		AUTO(error_freep) struct error *err = hooks ? hook_event(capture, i, walks) : NULL;
-
-		if (err && is_forced(options))
-			return error_wrap(TAKE(err), "--unwind");
-		helpers->options.has_unhooked_samples |= !hooks || err;
-		if (walks && !err && !helpers->kernel_walk)
-			helpers->kernel_walk = kernel_walk_create(
-				plan, capture->ring_layout, &helpers->hooks, options->unwind_place);
+	if (helpers->hook_status && is_forced(options))
+		return error_os(-helpers->hook_status, "attach the BPF program of --unwind");
+	helpers->options.has_unhooked_samples |= helpers->hook_status != 0;
+	for (size_t i = 0; i < helpers->hooks.count && !helpers->hook_status; i++) {
+		if (helpers->hooks.events[i].may_be_walked && !helpers->kernel_walk)
+			helpers->kernel_walk =
+				kernel_walk_create(capture->plan, capture->ring_layout,
+						   &helpers->hooks, options->unwind_place);
 	}
 	if (helpers->runtimes) {
 		helpers->options.hooks = helpers->hooks.count ? &helpers->hooks : NULL;

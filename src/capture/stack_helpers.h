@@ -11,6 +11,7 @@ struct stack_helpers {
 	struct runtimes_options options;
 	struct runtimes *runtimes; // NULL with no_runtime_frames.
 	struct hooks hooks;
+	int hook_status;		 // The first failure to give an event its stub.
 	struct kernel_walk *kernel_walk; // Or NULL.
 	char **environment;		 // For the command, or NULL.
 };
@@ -19,6 +20,11 @@ struct stack_helpers {
 struct error *stack_helpers_plan(const struct capture_options *options, struct plan *plan);
 // Before the command is forked.
 void stack_helpers_prepare(struct capture *capture);
+// Before each attempt to open the events.
+struct error *stack_helpers_load_stubs(struct capture *capture);
+// An open_targets.on_open, whose context is the capture. A task that inherits an event before it
+// has its stub never gets one, and the kernel may swap that task's events with its parent's.
+void stack_helpers_hook(void *context, const struct descriptor *descriptor);
 // Once the events are open, and before they are on.
 struct error *stack_helpers_attach(struct capture *capture);
 // Before each batch of records.

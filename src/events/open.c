@@ -50,6 +50,8 @@ static struct error *keep_descriptor(struct opener *opener, struct descriptor de
 	const struct plan_event *event = &opener->plan->events[descriptor.event];
 	struct host *host = opener->host;
 	int status = 0;
+	if (opener->targets->on_open)
+		opener->targets->on_open(opener->targets->context, &descriptor);
 	if (event->role != EVENT_COUNTED)
 		status = host->control_event(host, descriptor.fd, PERF_EVENT_IOC_ID,
 					     (uintptr_t)&descriptor.id);

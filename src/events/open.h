@@ -4,6 +4,8 @@
 
 #include "events/plan.h"
 
+struct descriptor;
+
 struct open_targets {
 	// SCOPE_WORKLOAD and SCOPE_THREADS. A thread that has gone is skipped; if all have, that
 	// is an error.
@@ -17,6 +19,9 @@ struct open_targets {
 	// CPU and thread. Counted events of a thread open once, with CPU -1, unless a list is given
 	// here.
 	const struct cpu_list *cpus;
+	// May be NULL. For what a task must inherit with the event: it is called as each one opens.
+	void (*on_open)(void *context, const struct descriptor *descriptor);
+	void *context;
 };
 
 struct descriptor {

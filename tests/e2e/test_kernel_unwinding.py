@@ -82,6 +82,17 @@ def test_a_long_run_moves_to_the_kernel_and_a_short_one_does_not(cleanperf, prog
         assert (share_in_kernel(cleanperf) > 0) == moves
 
 
+@support.needs("strace")
+@support.not_sanitized
+def test_an_event_has_its_program_before_a_task_can_inherit_it(cleanperf):
+    cleanperf.under("strace", "-o", "calls", "-e", "trace=perf_event_open,ioctl,bpf")(
+        *IN_KERNEL, "true"
+    )
+    calls = Path("calls").read_text()
+    at_once = re.findall(r"perf_event_open.* = (\d+)\nioctl\(\1, PERF_EVENT_IOC_SET_BPF", calls)
+    assert len(at_once) == calls.count("PERF_EVENT_IOC_SET_BPF") > 0
+
+
 def test_a_user_without_bpf_is_told_why(unprivileged):
     reason = "needs root, or CAP_BPF"
     assert reason in " ".join(unprivileged("record", "-g", "--explain", "true").stdout.split())

@@ -8,7 +8,7 @@ enum {
 	LARGEST_RING = 128 << 20,
 };
 
-struct error *hooks_add(struct hooks *hooks, struct hooked_event event, int *ret)
+struct error *hooks_add(struct hooks *hooks, struct hooked_event event)
 {
 	if (hooks->count == HOOKS_MOST_EVENTS)
 		return error_new("there are more than %d events", HOOKS_MOST_EVENTS);
@@ -18,8 +18,17 @@ struct error *hooks_add(struct hooks *hooks, struct hooked_event event, int *ret
 			      &hooks->stubs[hooks->count]);
 
 	if (!err)
-		*ret = programs_descriptor(hooks->stubs[hooks->count++], "on_sample");
+		hooks->events[hooks->count++] = event;
 	return err;
+}
+
+int hooks_stub_of(const struct hooks *hooks, size_t event)
+{
+	for (size_t i = 0; i < hooks->count; i++) {
+		if (hooks->events[i].index == event)
+			return programs_descriptor(hooks->stubs[i], "on_sample");
+	}
+	return -1;
 }
 
 struct error *hooks_plug_in(const struct hooks *hooks, enum hook_slot slot,

@@ -31,11 +31,13 @@ enum {
 // A zeroed one is empty.
 struct hooks {
 	struct programs *stubs[HOOKS_MOST_EVENTS]; // They share the maps of the first.
+	struct hooked_event events[HOOKS_MOST_EVENTS];
 	size_t count;
 };
 
-// Gives the descriptor of a new stub, for PERF_EVENT_IOC_SET_BPF.
-struct error *hooks_add(struct hooks *hooks, struct hooked_event event, int *ret);
+struct error *hooks_add(struct hooks *hooks, struct hooked_event event);
+// The descriptor of that event's stub, for PERF_EVENT_IOC_SET_BPF, or -1.
+int hooks_stub_of(const struct hooks *hooks, size_t event);
 struct error *hooks_plug_in(const struct hooks *hooks, enum hook_slot slot,
 			    const struct programs *programs, const char *program);
 void hooks_clear(struct hooks *hooks);

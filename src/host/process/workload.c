@@ -15,7 +15,7 @@ struct workload {
 	char *name;
 	pid_t pid;
 	int pidfd;
-	int channel; // Carries "go" to the child and exec's errno back; a good exec closes it.
+	int channel; // Carries "ready", "go" and exec's errno; a good exec closes it.
 	uint64_t start_ns;
 	bool reaped;
 	struct workload_result result;
@@ -29,9 +29,8 @@ static _Noreturn void exec_when_told(const struct workload_options *options, int
 		dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
 		dup2(options->output_fd, STDOUT_FILENO);
 		dup2(options->output_fd, STDERR_FILENO);
-		send(channel, "", 1, MSG_NOSIGNAL);
 	}
-
+	send(channel, "", 1, MSG_NOSIGNAL);
 	if (TEMP_FAILURE_RETRY(read(channel, &go, 1)) != 1)
 		_exit(EXIT_CANNOT_RUN);
 	if (options->stdout_to_stderr)
@@ -80,8 +79,8 @@ struct error *workload_prepare(const struct workload_options *options, struct wo
 				       "running a command needs Linux 5.3 or later, for pidfd_open") :
 			       err;
 	}
-	if (options->output_fd)
-		TEMP_FAILURE_RETRY(recv(workload->channel, &(char){ 0 }, 1, 0));
+	// What it does before it waits, fork handlers included, is over before any event is opened.
+	TEMP_FAILURE_RETRY(recv(workload->channel, &(char){ 0 }, 1, 0));
 	*ret = workload;
 	return NULL;
 }
