@@ -142,6 +142,11 @@ static void note_command_line(struct processor *processor, const struct queued_r
 	command_lines_take(processor->command_lines, item->record, sample.pid, item->time, out);
 }
 
+size_t processor_look_ahead(struct processor *processor, const struct queue *queue)
+{
+	return sample_rules_look_ahead(processor->rules, queue);
+}
+
 void processor_take(struct processor *processor, const struct queued_record *item, GByteArray *out)
 {
 	struct event_state *event = &processor->events[item->event];

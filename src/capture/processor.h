@@ -29,6 +29,9 @@ struct processor_options {
 struct processor *processor_create(const struct processor_options *options);
 void processor_destroy(struct processor *processor); // Accepts NULL.
 
+// Does in parallel what it can for the queue's next records. Returns how many of them to take
+// before calling it again, which is also due after each queue_collect().
+size_t processor_look_ahead(struct processor *processor, const struct queue *queue);
 // Appends to `out` what becomes of the record. Records come in time order, but for late samples.
 void processor_take(struct processor *processor, const struct queued_record *item, GByteArray *out);
 

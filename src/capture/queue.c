@@ -218,17 +218,21 @@ bool queue_hold_after(struct queue *queue, uint64_t time)
 	return queue->limit == time;
 }
 
+bool queue_peek(const struct queue *queue, size_t ahead, struct queued_record *ret)
+{
+	if (ahead >= queue->waiting.count - queue->popped)
+		return false;
+
+	const struct queue_entry *entry = &queue->waiting.items[queue->popped + ahead];
+	*ret = (struct queued_record){ entry->time, entry->item->event, &entry->item->record };
+	return entry->time <= queue->limit;
+}
+
 bool queue_pop(struct queue *queue, struct queued_record *ret)
 {
 	release_last_popped(queue);
-	if (queue->popped == queue->waiting.count)
+	if (!queue_peek(queue, 0, ret))
 		return false;
-
-	const struct queue_entry *entry = &queue->waiting.items[queue->popped];
-	if (entry->time > queue->limit)
-		return false;
-	queue->popped++;
-	queue->last_popped = entry->block;
-	*ret = (struct queued_record){ entry->time, entry->item->event, &entry->item->record };
+	queue->last_popped = queue->waiting.items[queue->popped++].block;
 	return true;
 }

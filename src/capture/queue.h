@@ -34,6 +34,8 @@ size_t queue_backlog(const struct queue *queue);
 // One that breaks an earlier promise comes as soon as it can. A record lasts until the next call.
 void queue_collect(struct queue *queue);
 bool queue_pop(struct queue *queue, struct queued_record *ret);
+// What queue_pop() will give after that many others.
+bool queue_peek(const struct queue *queue, size_t ahead, struct queued_record *ret);
 
 // Keeps later records from queue_pop() until the next queue_collect(). Returns whether all
 // records up to `time` are in.

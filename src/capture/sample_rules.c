@@ -1,5 +1,6 @@
 #include "capture/sample_rules.h"
 
+#include "capture/unwind_workers.h"
 #include "capture/wait_rules.h"
 #include "sample/overtaken.h"
 #include "sample/repair/repair.h"
@@ -12,6 +13,7 @@ struct sample_rules {
 	struct classifier *classifier;
 	struct repairer *repairer;
 	struct unwinder *unwinder;
+	struct unwind_workers *workers;
 	struct wait_rules *waits;
 
 	struct skid_scratch skid;
@@ -30,6 +32,7 @@ struct sample_rules *sample_rules_create(const struct processor_options *options
 	rules->classifier = classifier_create(options->to);
 	rules->repairer = repairer_create(rules->architecture);
 	rules->unwinder = unwinder_create(rules->architecture);
+	rules->workers = unwind_workers_create(&rules->options, tasks);
 	rules->waits = wait_rules_create(rules->architecture, rules->classifier);
 	return rules;
 }
@@ -40,6 +43,7 @@ void sample_rules_destroy(struct sample_rules *rules)
 	classifier_destroy(rules->classifier);
 	repairer_destroy(rules->repairer);
 	unwinder_destroy(rules->unwinder);
+	unwind_workers_destroy(rules->workers);
 	g_free(rules);
 }
 
@@ -137,17 +141,25 @@ static void append_waits(struct sample_rules *rules, size_t event, struct perf_s
 }
 
 // False if the sample only served to compare the two unwinders.
-static bool unwind(struct sample_rules *rules, struct perf_sample *sample)
+static bool unwind(struct sample_rules *rules, const struct user_stack *by_worker,
+		   struct perf_sample *sample)
 {
 	const struct space *space = task_of(rules, sample).space;
 	struct kernel_walk *walk = rules->options.kernel_walk;
 
 	if (walk && !kernel_walk_check(walk, rules->unwinder, space, sample))
 		return false;
-	runtimes_unwind(rules->options.runtimes, rules->unwinder, space, sample);
+	if (!by_worker || runtimes_are_in(rules->options.runtimes, space) ||
+	    !unwind_adopt(rules->unwinder, space, by_worker, sample))
+		runtimes_unwind(rules->options.runtimes, rules->unwinder, space, sample);
 	if (walk)
 		kernel_walk_learn(walk, space, sample);
 	return true;
+}
+
+size_t sample_rules_look_ahead(struct sample_rules *rules, const struct queue *queue)
+{
+	return unwind_workers_run(rules->workers, queue);
 }
 
 void sample_rules_forget_thread(struct sample_rules *rules, int32_t tid)
@@ -159,6 +171,8 @@ void sample_rules_forget_binaries(struct sample_rules *rules)
 {
 	repairer_destroy(rules->repairer);
 	unwinder_destroy(rules->unwinder);
+	unwind_workers_destroy(rules->workers);
+	rules->workers = unwind_workers_create(&rules->options, rules->tasks);
 	rules->repairer = repairer_create(rules->architecture);
 	rules->unwinder = unwinder_create(rules->architecture);
 	if (rules->options.runtimes)
@@ -169,6 +183,7 @@ void sample_rules_apply(struct sample_rules *rules, const struct queued_record *
 			struct note_tallies *tallies, GByteArray *out)
 {
 	const struct plan_event *event = &rules->options.plan->events[item->event];
+	const struct user_stack *by_worker = unwind_workers_take(rules->workers, item);
 	struct perf_sample sample;
 	bool is_whole = sample_decode(&event->attr, item->record, &sample);
 
@@ -186,7 +201,7 @@ void sample_rules_apply(struct sample_rules *rules, const struct queued_record *
 		repair_apply(rules->repairer, &event->attr, task_of(rules, &sample).space, &sample);
 	if (event->unwind && rules->options.options->raw_stacks)
 		sample.chain_count = entries_before_user(&sample);
-	else if (event->unwind && !unwind(rules, &sample))
+	else if (event->unwind && !unwind(rules, by_worker, &sample))
 		return;
 	else if (!event->unwind && event->callchain_is_internal &&
 		 event->attr.exclude_callchain_kernel)

@@ -11,6 +11,7 @@ struct sample_rules *sample_rules_create(const struct processor_options *options
 					 const struct tasks *tasks);
 void sample_rules_destroy(struct sample_rules *rules);
 
+size_t sample_rules_look_ahead(struct sample_rules *rules, const struct queue *queue);
 // Appends what becomes of the sample: mostly one record, or none if it is left out.
 void sample_rules_apply(struct sample_rules *rules, const struct queued_record *item,
 			struct note_tallies *tallies, GByteArray *out);

@@ -237,7 +237,12 @@ static struct error *pass_on_collected(struct session *session)
 	if (capture->interrupt_shares)
 		interrupt_shares_update(capture->interrupt_shares);
 	session->watcher_failed |= !recovery_collect(&session->recovery, capture->watcher, events);
-	for (struct queued_record item; queue_pop(capture->queue, &item);) {
+	for (size_t looked_at = 0;; looked_at--) {
+		struct queued_record item;
+
+		looked_at = looked_at ?: processor_look_ahead(capture->processor, capture->queue);
+		if (!queue_pop(capture->queue, &item))
+			break;
 		recover_until(session, item.time);
 		take_waits_until(session, item.time);
 		session->newest = MAX(session->newest, item.time);

@@ -193,6 +193,19 @@ static const struct known_space *know_space(struct runtimes *runtimes, const str
 	return known;
 }
 
+bool runtimes_are_in(struct runtimes *runtimes, const struct space *space)
+{
+	return runtimes && runtimes->options->wants_frames && know_space(runtimes, space)->has_any;
+}
+
+bool runtimes_known_in(const struct runtimes *runtimes, const struct space *space)
+{
+	const struct known_space *known =
+		runtimes ? &runtimes->spaces[space->serial % KNOWN_SPACES] : NULL;
+
+	return known && known->serial == space->serial && known->has_any;
+}
+
 struct runtime_step {
 	struct runtimes *runtimes;
 	const struct known_space *known;
@@ -215,13 +228,11 @@ static size_t step_in_any(void *context, struct generated_step *step)
 void runtimes_unwind(struct runtimes *runtimes, struct unwinder *unwinder,
 		     const struct space *space, struct perf_sample *sample)
 {
-	const struct known_space *known =
-		runtimes && runtimes->options->wants_frames ? know_space(runtimes, space) : NULL;
-
-	if (!known || !known->has_any) {
+	if (!runtimes_are_in(runtimes, space)) {
 		unwind_sample(unwinder, space, sample);
 		return;
 	}
+	const struct known_space *known = know_space(runtimes, space);
 	struct runtime_step stepping = { runtimes, known, sample->pid };
 
 	unwind_sample_through(unwinder, space, sample,

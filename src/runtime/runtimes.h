@@ -38,6 +38,11 @@ void runtimes_attend(struct runtimes *runtimes, uint64_t lead);
 void runtimes_note_waiting(struct runtimes *runtimes, int32_t pid, uint64_t time);
 void runtimes_forget_binaries(struct runtimes *runtimes);
 
+// Whether the process has a runtime whose frames are wanted. Takes NULL for `runtimes`.
+bool runtimes_are_in(struct runtimes *runtimes, const struct space *space);
+// The same from any thread, while no other call is under way; false where it is not yet known.
+bool runtimes_known_in(const struct runtimes *runtimes, const struct space *space);
+
 // As unwind_sample(), with the frames of the process's runtime. The chain lasts until the next
 // call.
 void runtimes_unwind(struct runtimes *runtimes, struct unwinder *unwinder,

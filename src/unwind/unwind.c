@@ -5,7 +5,7 @@
 
 struct unwinder {
 	struct architecture architecture;
-	struct cfi_cache *books[2]; // For 64-bit tasks, and for 32-bit ones.
+	struct cfi_cache *cfi_caches[2]; // For 64-bit tasks, and for 32-bit ones.
 	VEC(uint64_t) chain;
 };
 
@@ -32,8 +32,8 @@ void unwinder_destroy(struct unwinder *unwinder)
 {
 	if (!unwinder)
 		return;
-	for (size_t i = 0; i < ARRAY_LEN(unwinder->books); i++)
-		cfi_cache_destroy(unwinder->books[i]);
+	for (size_t i = 0; i < ARRAY_LEN(unwinder->cfi_caches); i++)
+		cfi_cache_destroy(unwinder->cfi_caches[i]);
 	vec_free(&unwinder->chain);
 	g_free(unwinder);
 }
@@ -59,7 +59,7 @@ static bool start_walk(struct walk *walk, const struct perf_sample *sample)
 
 static struct cfi_cache *cfi_cache_of(struct unwinder *unwinder, const struct abi *abi)
 {
-	struct cfi_cache **cfi_cache = &unwinder->books[abi->word_size != WORD_SIZE];
+	struct cfi_cache **cfi_cache = &unwinder->cfi_caches[abi->word_size != WORD_SIZE];
 
 	if (!*cfi_cache)
 		*cfi_cache = cfi_cache_create(abi);
@@ -110,6 +110,34 @@ uint64_t unwind_check_walked(struct unwinder *unwinder, const struct space *spac
 	return sample->chain[sample->chain_count - 1] - (walk.count > 1);
 }
 
+// Moves what precedes the chain's user part to the unwinder, with room for a new one behind it.
+static uint64_t *keep_kernel_part(struct unwinder *unwinder, struct perf_sample *sample)
+{
+	size_t kept = 0;
+
+	while (kept < sample->chain_count && sample->chain[kept] != (uint64_t)PERF_CONTEXT_USER)
+		kept++;
+	vec_reserve(&unwinder->chain, kept + 1 + UNWIND_MOST_FRAMES);
+	if (kept)
+		memcpy(unwinder->chain.items, sample->chain, kept * sizeof(*sample->chain));
+	sample->chain = unwinder->chain.items;
+	sample->chain_count = kept;
+	unwinder->chain.items[kept] = PERF_CONTEXT_USER;
+	return unwinder->chain.items + kept + 1;
+}
+
+bool unwind_adopt(struct unwinder *unwinder, const struct space *space,
+		  const struct user_stack *stack, struct perf_sample *sample)
+{
+	if (stack->space_serial != space->serial)
+		return false;
+	memcpy(keep_kernel_part(unwinder, sample), stack->frames,
+	       stack->count * sizeof(*stack->frames));
+	sample->chain_count += 1 + stack->count;
+	sample->marks |= stack->marks;
+	return true;
+}
+
 void unwind_sample(struct unwinder *unwinder, const struct space *space, struct perf_sample *sample)
 {
 	unwind_sample_through(unwinder, space, sample, NULL);
@@ -121,7 +149,6 @@ void unwind_sample_through(struct unwinder *unwinder, const struct space *space,
 	struct walk walk = { .abi = abi_of(&unwinder->architecture, sample->user_regs.abi),
 			     .space = space,
 			     .generated = generated };
-	size_t kept = 0;
 
 	if (sample->user_regs.abi == PERF_SAMPLE_REGS_ABI_NONE ||
 	    sample->marks & MARK_UNWOUND_IN_KERNEL)
@@ -130,26 +157,18 @@ void unwind_sample_through(struct unwinder *unwinder, const struct space *space,
 		sample->marks |= MARK_STACK_CUT;
 		return;
 	}
-	while (kept < sample->chain_count && sample->chain[kept] != (uint64_t)PERF_CONTEXT_USER)
-		kept++;
-	if (kept < sample->chain_count) {
-		walk.kernel_walk = sample->chain + kept + 1;
-		walk.kernel_walk_count = sample->chain_count - kept - 1;
-	}
-	vec_reserve(&unwinder->chain, kept + 1 + UNWIND_MOST_FRAMES);
-	uint64_t *chain = unwinder->chain.items;
+	size_t first = sample_first_user_entry(sample);
 
-	if (kept)
-		memcpy(chain, sample->chain, kept * sizeof(*chain));
-	sample->chain = chain;
-	sample->chain_count = kept;
+	if (first < sample->chain_count) {
+		walk.kernel_walk = sample->chain + first;
+		walk.kernel_walk_count = sample->chain_count - first;
+	}
+	walk.frames = keep_kernel_part(unwinder, sample);
 	if (sample_cpumode(sample) == PERF_RECORD_MISC_KERNEL && !walk.stack.size &&
 	    root_frame_gave_up_memory(space, walk.frame.registers[walk.abi->pc])) {
 		sample->marks |= MARK_STACK_WHOLE;
 		return;
 	}
-	chain[kept] = PERF_CONTEXT_USER;
-	walk.frames = chain + kept + 1;
 	walk.cfi_cache = cfi_cache_of(unwinder, walk.abi);
 	sample->marks |= walk_from_consistent_registers(&walk);
 	sample->marks |= walk.has_runtime_frames ? MARK_RUNTIME_FRAMES : 0;

@@ -37,6 +37,18 @@ void unwinder_destroy(struct unwinder *unwinder); // Accepts NULL.
 void unwind_sample(struct unwinder *unwinder, const struct space *space,
 		   struct perf_sample *sample);
 
+// What unwind_sample() made of a sample elsewhere.
+struct user_stack {
+	uint64_t space_serial;
+	const uint64_t *frames;
+	size_t count;
+	uint16_t marks;
+};
+
+// Has the effect of unwind_sample(), unless the stack was walked in another space.
+bool unwind_adopt(struct unwinder *unwinder, const struct space *space,
+		  const struct user_stack *stack, struct perf_sample *sample);
+
 // One frame of generated code, for a runtime that knows its layout.
 struct generated_step {
 	const struct space *space;

@@ -10,6 +10,7 @@ import perfdata
 import support
 from machines import FakeHost
 from perfdata import Kind
+from stacks import SHAPES, assert_whole, parse_folded
 
 pytestmark = [support.needs_root, pytest.mark.threads]
 
@@ -208,3 +209,18 @@ def test_moving_between_cpus_is_no_multiplexing(spin, machine):
     script = 'taskset -c 0 "$@"; taskset -c 1 "$@"'
     done = FakeHost(machine)("record", "--", "sh", "-c", script, "sh", *spin)
     assert "wrote" in done.stderr and "multiplexed" not in done.stderr
+
+
+def test_a_backlog_is_unwound_on_more_threads(cleanperf, perf, program):
+    shapes = program("stack_shapes", "-O2", "-fomit-frame-pointer", "-fno-builtin", "-pthread")
+    counting = "stat", "-x,", "-e", "sched:sched_process_fork", "-o", "started"
+    sampling = "-g", "--unwind", "user", "-e", "cycles:u", "-c", 1_000_003, "-m", "64M"
+    started = []
+    for replays in (0, 63):
+        host = FakeHost("skylake", replays=replays)
+        perf(*counting, *host.prefix, "record", *sampling, shapes, "thread", 1, 0.4)
+        started.append(int(re.search(r"^\d+", Path("started").read_text(), re.M)[0]))
+        stacks = parse_folded(cleanperf("export", "--format", "folded", "--no-inline").stdout)
+        assert stacks.total() == host.total("samples")
+        assert_whole(stacks, *SHAPES["thread"])
+    assert started[1] > started[0]

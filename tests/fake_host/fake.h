@@ -22,7 +22,9 @@ struct hardware {
 		ARM
 	} core;
 	int pebs_format, max_precise, branches;
-	int batch;			       // The records in a full PEBS buffer.
+	int batch;   // The records in a full PEBS buffer.
+	int replays; // So many earlier samples come again with each, as on a machine with more
+		     // CPUs.
 	uint64_t branch_source, branch_target; // Of every recorded branch.
 	bool has_watchdog;		       // It holds one counter of each core.
 	bool lacks_extended_types; // A generic event cannot name its PMU, as on arm64 before 6.6.
@@ -53,6 +55,7 @@ struct fake_ring {
 	GPtrArray *events;
 	GByteArray *buffer; // Samples that the CPU has not yet handed over.
 	int buffered;
+	GQueue recent;	       // The samples to replay.
 	size_t overtaken_size; // How much of the buffer a record of a task has overtaken.
 	struct ring_scratch scratch;
 };

@@ -260,6 +260,7 @@ static void unmap_ring(struct host *host, void *mapping, size_t size)
 			((struct fake_event *)ring->events->pdata[j])->ring = NULL;
 		g_ptr_array_unref(ring->events);
 		g_byte_array_unref(ring->buffer);
+		g_queue_clear_full(&ring->recent, g_free);
 		g_free(ring->shown.control);
 		g_free(g_ptr_array_remove_index(fake->rings, i));
 		break;
@@ -340,6 +341,7 @@ static struct hardware read_hardware(const struct machine *machine)
 		.max_precise = (int)setting(machine, "max_precise", 0),
 		.branches = (int)setting(machine, "branches", 0),
 		.batch = (int)setting(machine, "batch", 100),
+		.replays = (int)setting(machine, "replays", 0),
 		.branch_source = (uint64_t)setting(machine, "branch_source", 0x1000),
 		.branch_target = (uint64_t)setting(machine, "branch_target", 0x2000),
 		.has_watchdog = setting(machine, "watchdog", 0),

@@ -5,15 +5,24 @@
 // Counters whose periods meet do not overflow on the very same instruction each time.
 #define MEETINGS_PER_COLLISION 4
 
+static size_t room_in(const struct ring *ring)
+{
+	return ring->size -
+	       (ring->head - __atomic_load_n(&ring->control->data_tail, __ATOMIC_ACQUIRE));
+}
+
 static void publish(struct ring *ring, const void *records, size_t size)
 {
 	uint8_t *data = (uint8_t *)ring->data;
-	uint64_t tail = __atomic_load_n(&ring->control->data_tail, __ATOMIC_ACQUIRE);
+	size_t at = ring->head & (ring->size - 1), before_end = MIN(size, ring->size - at);
 
-	if (ring->head + size - tail > ring->size)
+	if (!size)
+		return;
+	if (size > room_in(ring))
 		g_error("the fake host's ring is full");
-	for (size_t i = 0; i < size; i++)
-		data[ring->head++ & (ring->size - 1)] = ((const uint8_t *)records)[i];
+	memcpy(data + at, records, before_end);
+	memcpy(data, (const uint8_t *)records + before_end, size - before_end);
+	ring->head += size;
 	__atomic_store_n(&ring->control->data_head, ring->head, __ATOMIC_RELEASE);
 }
 
@@ -94,6 +103,27 @@ static void report_collision(struct fake_ring *ring, struct fake_event *event,
 	event->collisions++;
 }
 
+// Each is dated like the new sample, and is without the unused part of its stack copy. Half of the
+// ring stays free for what is not replayed.
+static void replay_recent(const struct hardware *hardware, struct fake_ring *ring,
+			  struct fake_event *event, struct perf_sample sample, void *encoded)
+{
+	for (GList *link = ring->recent.head; link && room_in(&ring->shown) > ring->shown.size / 2;
+	     link = link->next) {
+		struct perf_sample earlier;
+
+		sample_decode(&event->attr, link->data, &earlier);
+		earlier.time = sample.time;
+		publish(&ring->shown, encoded, sample_encode(&event->attr, &earlier, encoded));
+		event->samples++;
+	}
+	sample.stack_size = (sample.stack_dyn_size + 7) & ~UINT64_C(7);
+	g_queue_push_tail(&ring->recent,
+			  g_memdup2(encoded, sample_encode(&event->attr, &sample, encoded)));
+	if (ring->recent.length > (guint)hardware->replays)
+		g_free(g_queue_pop_head(&ring->recent));
+}
+
 static void take_sample(const struct hardware *hardware, struct fake_ring *ring,
 			struct fake_event *event, const struct perf_event_header *record)
 {
@@ -117,6 +147,8 @@ static void take_sample(const struct hardware *hardware, struct fake_ring *ring,
 	}
 	sample.branches = branches;
 	sample.branch_count = ARRAY_LEN(branches);
+	if (hardware->replays)
+		replay_recent(hardware, ring, event, sample, encoded);
 	size_t size = sample_encode(&event->attr, &sample, encoded);
 
 	event->samples++;
