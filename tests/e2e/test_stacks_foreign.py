@@ -106,6 +106,12 @@ def test_a_jits_own_unwind_tables(stacks_of, program):
     assert_whole(stacks, "_start", "main", "generated")
 
 
+def test_a_jits_tables_are_used_by_a_recorder_that_wakes_after_its_end(stacks_of, program):
+    stalling = 'kill -STOP $PPID; (sleep 0.3; kill -CONT $PPID) & exec "$@"'
+    stacks = stacks_of("sh", "-c", stalling, "sh", program("named_jit"), "tables", "generated", 10)
+    assert_whole(stacks, "_start", "main", "generated")
+
+
 @pytest.mark.parametrize("option", ["perf", "perf_jit"])
 def test_pythons_trampolines(stacks_of, option, monkeypatch):
     monkeypatch.setenv("PYENV_VERSION", "3.13")

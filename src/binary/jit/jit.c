@@ -146,10 +146,15 @@ static size_t parse_dump(struct cursor bytes, bool last, void *context)
 	return jitdump_parse(&jit->dump, &jit->functions, bytes, clock);
 }
 
-static void read_files(struct jit *jit)
+static void read_dump(struct jit *jit)
 {
 	if (!jit->dump.damaged)
 		tail_read(&jit->dump_file, parse_dump, jit);
+}
+
+static void read_files(struct jit *jit)
+{
+	read_dump(jit);
 	// A runtime that writes both says the same in each, and only the dump has exact times.
 	if ((jit->dump.started && !jit->dump.damaged && jit->functions.all.count) || !open_map(jit))
 		return;
@@ -274,6 +279,11 @@ Dwarf_CFI *jit_cfi(struct jit *jit, uint64_t address, uint64_t *ret_place)
 {
 	struct jit_history history = jit_functions_from(functions_of(jit), address, UINT64_MAX);
 
+	// A stack is unwound once, so it cannot wait for the next poll as a name can.
+	if (!history.count && jit->followed && (jit->options->monotonic_clock || jit->polled_at)) {
+		read_dump(jit);
+		history = jit_functions_from(&jit->functions, address, UINT64_MAX);
+	}
 	if (!history.count || !history.functions[0]->frames)
 		return NULL;
 	*ret_place = address - history.functions[0]->start + JIT_FRAMES_START;
