@@ -28,8 +28,9 @@ CRASHES = {-signal.SIGSEGV, -signal.SIGABRT, -signal.SIGBUS, -signal.SIGILL, -si
 CAP_SYS_ADMIN = 1 << 21
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+IS_SANITIZED = "CLEANPERF_SANITIZED" in os.environ
 not_sanitized = pytest.mark.skipif(
-    "CLEANPERF_SANITIZED" in os.environ, reason="a sanitizer distorts what this test looks at"
+    IS_SANITIZED, reason="a sanitizer distorts what this test looks at"
 )
 needs_two_cpus = pytest.mark.skipif(
     not {0, 1} <= os.sched_getaffinity(0), reason="needs CPUs 0 and 1"

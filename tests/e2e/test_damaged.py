@@ -123,7 +123,7 @@ def many_events():
 )
 def test_past_a_limit_a_file_is_refused_in_little_memory(cleanperf, make, cause):
     def cap():
-        if "CLEANPERF_SANITIZED" not in os.environ:
+        if not support.IS_SANITIZED:
             resource.setrlimit(resource.RLIMIT_DATA, (100 << 20, 100 << 20))
         resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 30, 1 << 30))
 

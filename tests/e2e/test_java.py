@@ -64,7 +64,8 @@ def test_each_kind_of_code(cleanperf, classes, flags):
     stacks = folded(cleanperf)
     for calls, _ in callers_of(stacks, "descend"):
         assert calls[:3] == ["main", "timed", "recursion"] and set(calls[3:]) == {"descend"}
-    assert cut_share(through(stacks, NAME + ".descend")) < 0.03
+    # Code that is freed before the recorder has read it cuts a stack, so a slow recorder cuts more.
+    assert cut_share(through(stacks, NAME + ".descend")) < (0.2 if support.IS_SANITIZED else 0.03)
 
 
 def test_lines_for_an_ordinary_user(unprivileged, classes):
