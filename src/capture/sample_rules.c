@@ -25,7 +25,12 @@ struct sample_rules *sample_rules_create(const struct processor_options *options
 					 const struct tasks *tasks)
 {
 	struct sample_rules *rules = g_new0(struct sample_rules, 1);
+	const struct perf_event_attr *clock = NULL;
 
+	for (size_t i = 0; i < options->plan->ring_event_count; i++) {
+		if (options->plan->events[i].misses_kernel_time)
+			clock = &options->plan->events[i].attr;
+	}
 	rules->options = *options;
 	rules->architecture = &options->to->architecture;
 	rules->tasks = tasks;
@@ -33,7 +38,7 @@ struct sample_rules *sample_rules_create(const struct processor_options *options
 	rules->repairer = repairer_create(rules->architecture);
 	rules->unwinder = unwinder_create(rules->architecture);
 	rules->workers = unwind_workers_create(&rules->options, tasks);
-	rules->waits = wait_rules_create(rules->architecture, rules->classifier);
+	rules->waits = wait_rules_create(rules->architecture, rules->classifier, clock);
 	return rules;
 }
 
@@ -132,9 +137,14 @@ static void append_waits(struct sample_rules *rules, size_t event, struct perf_s
 					&task, report, waits);
 
 	for (size_t i = 0; i < count; i++) {
-		if (kept & CONTEXT_BIT(waits[i].marks & MARK_RUNNABLE ? CONTEXT_RUNNABLE :
-									CONTEXT_BLOCKED))
-			append(rules, event, &waits[i], tallies, out);
+		// The estimate has an event of its own, which follows that of the waits.
+		size_t own = event + !!(waits[i].marks & MARK_KERNEL_TIME);
+		const struct recorded_event *to = &rules->options.to->events[own];
+
+		if (own != event)
+			waits[i].id = to->ids[0];
+		if (kept & CONTEXT_BIT(context_facts_of(&to->attr, &waits[i], false).stated))
+			append(rules, own, &waits[i], tallies, out);
 		else
 			tallies->counts[TALLY_CONTEXT_REMOVED + CONTEXT_UNKNOWN]++;
 	}
@@ -191,6 +201,8 @@ void sample_rules_apply(struct sample_rules *rules, const struct queued_record *
 		append_waits(rules, item->event, &sample, tallies, out);
 		return;
 	}
+	if (is_whole && event->misses_kernel_time)
+		wait_rules_count_running(rules->waits, &sample);
 	enum tally removed = is_whole ? filter(rules, event, &sample, tallies) : TALLY_QUEUE_LOST;
 
 	if (removed != TALLY_COUNT) {

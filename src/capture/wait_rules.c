@@ -1,5 +1,6 @@
 #include "capture/wait_rules.h"
 
+#include "base/io.h"
 #include "binary/binary.h"
 #include "binary/runtime_frames.h"
 #include "host/bpf/waits_layout.h"
@@ -18,20 +19,29 @@ struct lent_stack {
 struct wait_rules {
 	const struct architecture *architecture;
 	struct classifier *classifier;
-	GHashTable *wakers;	 // struct wait_details, by key.
-	GHashTable *lent_stacks; // By thread.
+	GHashTable *wakers;	  // struct wait_details, by key.
+	GHashTable *lent_stacks;  // By thread.
+	GHashTable *unsampled_ns; // By thread: its running time less its samples', as an int64_t.
+	int64_t clock_period;	  // 0 if the kernel is sampled.
 	struct wait_details details;
 	address_list chain;
 };
 
 struct wait_rules *wait_rules_create(const struct architecture *architecture,
-				     struct classifier *classifier)
+				     struct classifier *classifier,
+				     const struct perf_event_attr *clock)
 {
 	struct wait_rules *rules = g_new(struct wait_rules, 1);
 
 	*rules = (struct wait_rules){ architecture, classifier,
 				      g_hash_table_new_full(NULL, NULL, NULL, g_free),
+				      g_hash_table_new_full(NULL, NULL, NULL, g_free),
 				      g_hash_table_new_full(NULL, NULL, NULL, g_free) };
+	if (clock)
+		rules->clock_period =
+			(int64_t)MAX(clock->freq ? NSEC_PER_SEC / MAX(clock->sample_freq, 1) :
+						   clock->sample_period,
+				     1);
 	return rules;
 }
 
@@ -39,6 +49,7 @@ void wait_rules_destroy(struct wait_rules *rules)
 {
 	g_hash_table_unref(rules->wakers);
 	g_hash_table_unref(rules->lent_stacks);
+	g_hash_table_unref(rules->unsampled_ns);
 	vec_free(&rules->chain);
 	g_free(rules);
 }
@@ -55,8 +66,36 @@ void wait_rules_lend_stack(struct wait_rules *rules, const struct perf_sample *s
 	g_hash_table_insert(rules->lent_stacks, GINT_TO_POINTER(sample->tid), lent);
 }
 
+static int64_t *unsampled_ns_of(struct wait_rules *rules, int32_t tid)
+{
+	int64_t *ns = g_hash_table_lookup(rules->unsampled_ns, GINT_TO_POINTER(tid));
+
+	if (!ns)
+		g_hash_table_insert(rules->unsampled_ns, GINT_TO_POINTER(tid),
+				    ns = g_new0(int64_t, 1));
+	return ns;
+}
+
+void wait_rules_count_running(struct wait_rules *rules, const struct perf_sample *sample)
+{
+	*unsampled_ns_of(rules, sample->tid) -= (int64_t)sample->period;
+}
+
+// The clock's ticks that fell in the kernel. What is less than a period may yet end in a sample.
+static uint64_t take_kernel_time(struct wait_rules *rules, int32_t tid, uint64_t ran_ns)
+{
+	int64_t *unsampled = unsampled_ns_of(rules, tid);
+
+	*unsampled += (int64_t)ran_ns;
+	int64_t missed = MAX(*unsampled, 0) / rules->clock_period * rules->clock_period;
+
+	*unsampled -= missed;
+	return (uint64_t)missed;
+}
+
 void wait_rules_forget_thread(struct wait_rules *rules, int32_t tid)
 {
+	g_hash_table_remove(rules->unsampled_ns, GINT_TO_POINTER(tid));
 	g_hash_table_remove(rules->lent_stacks, GINT_TO_POINTER(tid));
 }
 
@@ -159,6 +198,7 @@ size_t wait_rules_apply(struct wait_rules *rules, const struct perf_event_attr *
 {
 	struct wait_report report = { 0 };
 	struct perf_sample wait = *sample;
+	bool is_polled = attr->exclude_kernel;
 	size_t count = 0;
 
 	memcpy(&report, sample->raw, MIN(sample->raw_size, sizeof(report)));
@@ -173,11 +213,11 @@ size_t wait_rules_apply(struct wait_rules *rules, const struct perf_event_attr *
 
 	rules->details = waker ? *waker : (struct wait_details){ 0 };
 	g_hash_table_remove(rules->wakers, GUINT_TO_POINTER(report.key));
-	rules->details.ended_ago_ns = report.woken_ago_ns;
+	rules->details.ended_ago_ns = is_polled ? 0 : report.woken_ago_ns;
 	rules->details.reason = trim_stack(rules, attr, task, &wait) ?: report.reason;
 	if (report.borrows_stack)
 		borrow_stack(rules, &wait);
-	else if (attr->exclude_kernel)
+	else if (is_polled && (report.blocked_ns || wait.ip))
 		wait_rules_lend_stack(rules, &wait);
 	if (report.blocked_ns) {
 		ret[count] = wait;
@@ -189,5 +229,9 @@ size_t wait_rules_apply(struct wait_rules *rules, const struct perf_event_attr *
 		ret[count].marks |= MARK_RUNNABLE;
 		ret[count++].period = report.runnable_ns;
 	}
+	wait.period = rules->clock_period ? take_kernel_time(rules, wait.tid, report.ran_ns) : 0;
+	wait.marks |= MARK_KERNEL_TIME;
+	if (wait.period)
+		ret[count++] = wait;
 	return count;
 }

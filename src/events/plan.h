@@ -53,6 +53,7 @@ struct plan_event {
 	bool callchain_is_internal;  // Collected for contexts or skid; the user asked for none.
 	bool registers_are_internal; // REGS_USER is there only for skid or unwinding.
 	bool unwind;		     // Has a stack copy.
+	bool misses_kernel_time; // A user-only clock beside polled waits, where that is estimated.
 	enum wait_sampling
 		waits; // Its samples are reports of waits. Timed ones need it on whole CPUs.
 	// Its period keeps step with another precise event's: warn if collisions pass 1%.

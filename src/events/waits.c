@@ -2,11 +2,13 @@
 // recorder makes its samples up.
 #include "events/planner.h"
 #include "events/refusal.h"
+#include "perfdata/event.h"
 
-static struct draft *draft_of_waits(const struct planner *planner)
+static struct draft *draft_of_waits(const struct planner *planner, const char *name,
+				    const char *reason)
 {
 	const struct plan_request *request = planner->request;
-	struct draft *draft = draft_new(planner->machine, NULL, "offcpu-time");
+	struct draft *draft = draft_new(planner->machine, NULL, name);
 	struct perf_event_attr *attr = &draft->event.attr;
 
 	draft->event.waits = request->waits;
@@ -21,17 +23,14 @@ static struct draft *draft_of_waits(const struct planner *planner)
 		((request->call_graph.stack_size ?: request->default_stack_size) + 7) & ~7U;
 	attr->exclude_kernel = attr->exclude_hv = attr->exclude_callchain_kernel =
 		request->waits == WAITS_POLLED;
-	draft_add_reason(
-		draft, "%s",
-		request->waits == WAITS_TIMED ?
-			"BPF programs time every wait, and sample them by their length" :
-			"without BPF, the recorder looks at each thread in /proc about every millisecond");
+	draft_add_reason(draft, "%s", reason);
 	return draft;
 }
 
 struct error *plan_waits(struct planner *planner)
 {
 	const struct plan_request *request = planner->request;
+	struct plan_event *clock = NULL;
 	guint sampled = 0;
 
 	if (!request->waits)
@@ -44,8 +43,26 @@ struct error *plan_waits(struct planner *planner)
 			error_new(
 				"waits need a clock that the recorder can read, on x86-64 or arm64"),
 			"add -k monotonic");
-	DRAFTS_FOR_EACH(draft, planner->drafts)
+	DRAFTS_FOR_EACH(draft, planner->drafts) {
 		sampled += draft->event.role == EVENT_SAMPLED;
-	g_ptr_array_insert(planner->drafts, (int)sampled, draft_of_waits(planner));
+		if (!clock && draft->event.role == EVENT_SAMPLED &&
+		    event_counts_time(&draft->event.attr))
+			clock = &draft->event;
+	}
+	g_ptr_array_insert(
+		planner->drafts, (int)sampled,
+		draft_of_waits(
+			planner, "offcpu-time",
+			request->waits == WAITS_TIMED ?
+				"BPF programs time every wait, and sample them by their length" :
+				"without BPF, the recorder looks at each thread in /proc about every millisecond"));
+	if (request->waits != WAITS_POLLED || !clock || !clock->attr.exclude_kernel)
+		return NULL;
+	clock->misses_kernel_time = true;
+	g_ptr_array_insert(
+		planner->drafts, (int)sampled + 1,
+		draft_of_waits(
+			planner, KERNEL_TIME_EVENT,
+			"the kernel is not sampled, so its time is estimated: each thread's running time, less that of its samples"));
 	return NULL;
 }

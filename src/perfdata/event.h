@@ -31,7 +31,10 @@ const char *event_generic_name(uint32_t type, uint64_t config);
 // A name in perf's style, for files that hold none. The caller frees it.
 char *event_default_name(const struct perf_event_attr *attr);
 
-// `offcpu-time`, ours or perf's. A BPF program's own output would have raw data.
+#define KERNEL_TIME_EVENT "kernel-time"
+
+// `offcpu-time`, ours or perf's, and KERNEL_TIME_EVENT. A BPF program's own output would have raw
+// data.
 static inline bool event_samples_waits(const struct perf_event_attr *attr)
 {
 	return attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_BPF_OUTPUT &&

@@ -152,6 +152,13 @@ static void push_stack(struct decoding *d)
 
 	if (G_UNLIKELY(d->sample.marks & MARK_RUNTIME_FRAMES) && !options->interpreter_frames)
 		fold_runtime(d);
+	if (G_UNLIKELY(d->sample.marks & MARK_KERNEL_TIME)) {
+		push_site(d, address_cache_intern(&d->decoder->addresses,
+						  &(struct site_key){ .kind = SITE_KERNEL_TIME,
+								      .in_kernel = true }));
+		if (!d->sample.ip)
+			return;
+	}
 	push_leaf(d);
 	if (options->branch_history)
 		push_branch_ends(d);

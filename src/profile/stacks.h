@@ -13,6 +13,7 @@ enum site_kind {
 	SITE_DATA,
 	SITE_SKID,
 	SITE_TRUNCATED,
+	SITE_KERNEL_TIME,
 };
 
 struct site_key {

@@ -140,12 +140,14 @@ static const char *intern_linker_name(struct namer *namer, const char *raw)
 static struct profile_function function_of(struct namer *namer, const struct site_key *key,
 					   const struct code_name *name, uint32_t dso)
 {
+	static const char *const made_up[] = { [SITE_SKID] = "[skid]",
+					       [SITE_TRUNCATED] = "[truncated]",
+					       [SITE_KERNEL_TIME] = "[kernel, estimated]" };
 	struct profile_function function = { .dso = dso, .naming = NAMED_BY_ADDRESS };
 	char address[sizeof("0x") + 16];
 
-	if (key->kind == SITE_SKID || key->kind == SITE_TRUNCATED) {
-		function.plain_name =
-			intern_clean(namer, key->kind == SITE_SKID ? "[skid]" : "[truncated]");
+	if (made_up[key->kind]) {
+		function.plain_name = intern_clean(namer, made_up[key->kind]);
 		function.naming = NAMED_BY_US;
 	} else if (name->function) {
 		enum binary_kind kind = binary_kind(key->binary);

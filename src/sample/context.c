@@ -61,6 +61,8 @@ struct error *contexts_parse(const char *list, unsigned int *mask)
 static enum context stated_context(const struct perf_event_attr *attr,
 				   const struct perf_sample *sample, bool in_kernel)
 {
+	if (sample->marks & MARK_KERNEL_TIME)
+		return CONTEXT_KERNEL;
 	if (event_samples_waits(attr))
 		return sample->marks & MARK_RUNNABLE ? CONTEXT_RUNNABLE : CONTEXT_BLOCKED;
 	switch (sample_cpumode(sample)) {

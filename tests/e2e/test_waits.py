@@ -53,6 +53,23 @@ def test_an_ordinary_user_gets_the_times_and_hears_what_is_absent(unprivileged, 
     assert seconds(wall(unprivileged, "--sort", "wait"), wait="lock") > 0.3
 
 
+def test_the_kernels_time_is_estimated_where_it_is_not_sampled(unprivileged):
+    script = (
+        "import os, time\nzero = open('/dev/zero', 'rb', 0); into = bytearray(1 << 20)\n"
+        "while time.process_time() < 0.4: zero.readinto(into)\n"
+        "def count():\n while time.process_time() < 0.8: sum(range(99999))\n"
+        "count(); print(os.times().system)"
+    )
+    done = unprivileged(
+        "record", "--off-cpu", "-e", "cpu-clock:u", "/usr/bin/python3", "-c", script
+    )
+    event = wall(unprivileged, "--no-children", "--sort", "context,symbol")
+    in_kernel = seconds(event, context="kernel", symbol="[kernel, estimated]")
+    assert in_kernel == pytest.approx(float(done.stdout), abs=0.1)
+    assert in_kernel + seconds(event, context="user") == pytest.approx(0.8, abs=0.1)
+    assert "in the kernel is an estimate" in done.stderr
+
+
 @needs_root
 def test_a_wait_has_its_reason_and_its_waker(cleanperf, phases):
     event = wall(cleanperf, "-i", phases[0], "--sort", "wait,waker,waker_symbol,user_symbol")

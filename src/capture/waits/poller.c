@@ -29,7 +29,7 @@ struct watched {
 	struct target_thread id;
 	uint64_t accounted_until; // Its life up to then is in `seen`, or has been given to a stack.
 	struct scheduled_time seen;
-	uint64_t queued_reported;
+	uint64_t queued_reported, running_reported;
 	uint64_t turns; // At the last look.
 
 	struct perf_event_header *wait; // The one that it was last seen in, while that lasts.
@@ -54,11 +54,11 @@ static void deliver_wait(struct poller *poller, struct watched *thread)
 	if (!thread->wait)
 		return;
 	snapshot_amend(poller->options.event, &thread->wait, thread->wait_seen_at, &thread->report);
-	if (thread->report.blocked_ns)
+	if (thread->report.blocked_ns || thread->report.ran_ns)
 		poller->options.deliver(poller->options.context, thread->wait_seen_at,
 					TAKE(thread->wait));
 	g_clear_pointer(&thread->wait, g_free);
-	thread->report.blocked_ns = 0;
+	thread->report.blocked_ns = thread->report.ran_ns = 0;
 }
 
 static void report_queueing(struct poller *poller, struct watched *thread, uint64_t queued,
@@ -75,6 +75,24 @@ static void report_queueing(struct poller *poller, struct watched *thread, uint6
 	thread->queued_reported = queued;
 	poller->options.deliver(poller->options.context, now,
 				snapshot_take(poller->options.event, &snapshot));
+}
+
+// A thread that is found waiting has just come through the kernel from that stack. Of one that is
+// running, the stack is not known.
+static void report_running(struct poller *poller, struct watched *thread, uint64_t running,
+			   uint64_t now)
+{
+	uint64_t ran = running - MIN(running, thread->running_reported);
+	struct snapshot snapshot = { thread->id.pid, thread->id.tid, now, { .ran_ns = ran } };
+
+	if (!thread->wait && ran < SHORTEST_WEIGHT)
+		return;
+	thread->running_reported += ran;
+	if (thread->wait)
+		thread->report.ran_ns += ran;
+	else
+		poller->options.deliver(poller->options.context, now,
+					snapshot_take(poller->options.event, &snapshot));
 }
 
 static void begin_wait(struct poller *poller, struct watched *thread,
@@ -120,6 +138,7 @@ static bool look_at(struct poller *poller, struct watched *thread)
 	if (!time.turns)
 		return !kill(thread->id.tid, 0) && time.turns == thread->seen.turns;
 	report_queueing(poller, thread, time.queued_ns, now);
+	report_running(poller, thread, time.running_ns, now);
 	if (!is_blocked)
 		return true;
 	thread->accounted_until +=
@@ -137,7 +156,7 @@ static void watch(struct poller *poller, struct target_thread id, bool is_new)
 		return;
 	struct scheduled_time time = proc_scheduled_time(id.tid);
 	uint64_t now = sample_clock_now(poller->options.clock);
-	struct watched thread = { id, now, time, time.queued_ns, time.turns };
+	struct watched thread = { id, now, time, time.queued_ns, time.running_ns, time.turns };
 
 	// It was born since the last search: in the middle, for all we know.
 	if (is_new)

@@ -19,7 +19,10 @@ struct waits_settings {
 // a whole period.
 struct wait_report {
 	__u64 blocked_ns, runnable_ns;
-	__u64 woken_ago_ns;
+	union {
+		__u64 woken_ago_ns;
+		__u64 ran_ns; // The poller's: since its last report of the thread.
+	};
 	__u32 key; // The same in a waker's report and in that of the wait which it ended.
 	__u8 is_waker, has_waker;
 	__u8 reason;		    // Only where no kernel frames tell it.

@@ -39,7 +39,7 @@ static void find_unsampled_cpu_time(struct findings *findings)
 	bool denied = findings->notes->settings.flags & NOTE_USER_LEVEL_ONLY;
 
 	if (user_only && percent_of(run->system_ns, on_cpu) >= NOTABLE_UNCOVERED &&
-	    on_cpu >= LEAST_TELLING_NS)
+	    on_cpu >= LEAST_TELLING_NS && !estimated_kernel_ns(findings->profile))
 		findings_add(findings, FINDING_DOUBT, percent_of(run->system_ns, on_cpu),
 			     "samples miss %s of the CPU time (%.3g s in the kernel, which was not "
 			     "sampled; %s)",

@@ -59,6 +59,8 @@ static inline double seconds(uint64_t nanoseconds)
 
 void check_losses(struct findings *findings);
 void check_coverage(struct findings *findings);
+// That of KERNEL_TIME_EVENT, or 0.
+uint64_t estimated_kernel_ns(const struct profile *profile);
 void check_waits(struct findings *findings);
 void check_stacks(struct findings *findings);
 void check_names(struct findings *findings);

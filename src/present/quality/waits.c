@@ -19,8 +19,25 @@ static void find_idle_threads(struct findings *findings, uint32_t event)
 			     number, count == 1 ? "" : "s", count == 1 ? "it" : "them");
 }
 
+uint64_t estimated_kernel_ns(const struct profile *profile)
+{
+	for (size_t i = 0; i < profile->event_count; i++) {
+		if (event_samples_waits(profile->events[i].attr) &&
+		    g_str_equal(profile->events[i].name, KERNEL_TIME_EVENT))
+			return profile->events[i].own_period;
+	}
+	return 0;
+}
+
 void check_waits(struct findings *findings)
 {
+	uint64_t in_kernel = estimated_kernel_ns(findings->profile);
+
+	if (in_kernel)
+		findings_add(
+			findings, FINDING_NOTE, 0,
+			"%.3g s in the kernel is an estimate, and has a stack only where it led to a wait",
+			seconds(in_kernel));
 	for (uint32_t event = 0; event < findings->profile->event_count; event++) {
 		if (!profile_event_has_waits(findings->profile, event))
 			continue;
