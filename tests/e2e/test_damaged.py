@@ -1,7 +1,6 @@
 """No damaged, cut or oversized recording crashes or hangs a reader."""
 import itertools
 import json
-import os
 import random
 import resource
 import subprocess
