@@ -1,5 +1,8 @@
-"""Naming the addresses of a parallel compile, with inlined frames and with lines."""
-from bench.harness import Bench, Word
+"""Naming addresses, with inlined frames: of a parallel compile, and of a large C++ program."""
+from pathlib import Path
+
+from bench.harness import Bench, Unavailable, Word
+from workloads import ROOT
 
 _UNIT = """
 #include <map>
@@ -11,7 +14,7 @@ bool matches(std::map<std::string, std::string> &table) {
 """
 
 
-def run(bench: Bench) -> None:
+def _compile(bench: Bench) -> None:
     bench.require("perf", "g++", "make")
     for number in range(2):
         (bench.scratch / f"unit{number}.cc").write_text(_UNIT)
@@ -28,3 +31,33 @@ def run(bench: Bench) -> None:
     bench.compare("A compile with inlines, perf's DWARF file", ours, theirs, at_least=30)
     ours = bench.measure(bench.cleanperf, *report, "own.data")
     bench.compare("A compile with inlines, each its own file", ours, theirs, at_least=30)
+
+
+def _debug_file_of_jvm(bench: Bench) -> Path:
+    listed = bench.run(bench.cleanperf, "buildid-list", "-i", "jvm.data").stdout.splitlines()
+    build_id = next(line.split()[0] for line in listed if line.endswith("/libjvm.so"))
+    path = Path("/usr/lib/debug/.build-id", build_id[:2], build_id[2:] + ".debug")
+    if not path.exists():
+        raise Unavailable("needs the JVM's debug information, such as openjdk-17-dbg")
+    return path
+
+
+def _large_program(bench: Bench) -> None:
+    """HotSpot's optimising compiler at work, whose DWARF is in Debian's main archive."""
+    bench.require("javac")
+    compiling: list[Word] = ["javac", "-J-Xcomp", "-d", ".", ROOT / "bench" / "Timed.java"]
+    sampling: list[Word] = ["-e", "cpu-clock:u", "-F", 1000, "-g", "-N"]
+    bench.run("perf", "record", "-o", "jvm.data", *sampling, "--", *compiling)
+    size = _debug_file_of_jvm(bench).stat().st_size
+    bench.figure("libjvm.so: its debug information, compressed", size / 1e6, " MB")
+    report: list[Word] = ["report", "-i", "jvm.data", "--stdio", "-g", "none"]
+    for flag in "--no-inline", "--inline":
+        ours = bench.measure(bench.cleanperf, *report, flag)
+        theirs = bench.measure("perf", *report, flag, runs=1)
+        bench.compare(f"libjvm.so: report {flag}", ours, theirs)
+        bench.compare(f"libjvm.so: report {flag}, memory", ours, theirs, metric="memory")
+
+
+def run(bench: Bench) -> None:
+    _compile(bench)
+    _large_program(bench)
