@@ -21,7 +21,7 @@ _PROGRAMS = ROOT / "tests" / "programs"
 _PYTHON = "/usr/bin/python3"
 
 _PY_SPY = "py-spy record -r 1000 -f raw -o spy.txt".split()
-_PAIRS = 400
+_PAIRS, _STEPS = 200, 10
 # As Timed.java: a step of work for each line of input.
 _TIMED = """import json, re, sys, time
 for _ in sys.stdin:
@@ -118,7 +118,7 @@ def _stepping(bench: Bench, *command: str) -> Iterator[tuple[int, Callable[[], f
 
 
 def _step_ratios(bench: Bench, recorder: list[Word], step: Callable[[], float]) -> list[float]:
-    """Sampling is switched on for every other step, so that both meet the same machine."""
+    """Sampling is on for every other 50 ms or so, so that both meet the same machine."""
     words = [*map(str, recorder), "-q", "-F", "1000", "--control", "fd:0,1", "-o", "steps.data"]
     with subprocess.Popen(
         words, cwd=bench.scratch, stdin=PIPE, stdout=PIPE, stderr=DEVNULL
@@ -128,7 +128,7 @@ def _step_ratios(bench: Bench, recorder: list[Word], step: Callable[[], float]) 
             assert tool.stdin and tool.stdout
             os.write(tool.stdin.fileno(), order)
             tool.stdout.readline()
-            return step()
+            return sum(step() for _ in range(_STEPS))
 
         ratios = [step_after(b"enable\n") / step_after(b"disable\n") for _ in range(_PAIRS)]
         tool.terminate()

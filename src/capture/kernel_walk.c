@@ -6,6 +6,7 @@
 
 #include "base/io.h"
 #include "binary/runtime_frames.h"
+#include "capture/saved_registers.h"
 #include "host/bpf/targets.h"
 #include "unwind/kernel_tables.h"
 
@@ -46,6 +47,7 @@ struct kernel_walk {
 	uint64_t serials[WALK_PROCESSES]; // Of the space that each describes.
 	GHashTable *slots;		  // One more than each, by token.
 	uint32_t next_slot;
+	uint64_t last_edition;
 	size_t lessons_due;
 
 	GHashTable *opinions; // By thread.
@@ -134,10 +136,27 @@ static size_t chain_of(const struct walk_report *report, uint64_t *chain)
 		if (!chain_is_marker(report->frames[i]))
 			chain[count++] = report->frames[i];
 	}
-	chain[count++] = PERF_CONTEXT_USER;
+	// bpf_get_stack() may have given the marker too.
+	if (!report->user_count ||
+	    report->frames[report->kernel_count] != (uint64_t)PERF_CONTEXT_USER)
+		chain[count++] = PERF_CONTEXT_USER;
 	memcpy(chain + count, report->frames + report->kernel_count,
 	       report->user_count * sizeof(*chain));
 	return count + report->user_count;
+}
+
+// It is then like a sample that the kernel has written.
+static void add_copy(const struct walk_report *report, uint64_t *registers,
+		     struct perf_sample *sample)
+{
+	const uint64_t *saved =
+		(const uint64_t *)report->frames + report->kernel_count + report->user_count;
+
+	for (uint64_t mask = sample->user_regs.mask; mask; mask &= mask - 1)
+		*registers++ = saved_register(saved, __builtin_ctzll(mask));
+	sample->marks = 0;
+	sample->stack = (const uint8_t *)(saved + WALK_REGISTER_WORDS);
+	sample->stack_size = sample->stack_dyn_size = report->copied_bytes;
 }
 
 static int take_report(void *context, void *data, size_t size)
@@ -177,6 +196,8 @@ static int take_report(void *context, void *data, size_t size)
 
 		registers[__builtin_popcountll(
 			mask & (REGISTER_BIT(abi->sample_bit[abi->sp]) - 1))] = report->user_sp;
+		if (report->copied_bytes)
+			add_copy(report, registers, &sample);
 		sample_encode(&event->attr, &sample, record);
 	}
 	walk->take(walk->context, record,
@@ -257,6 +278,7 @@ static void describe_process(struct kernel_walk *walk, uint64_t token, const str
 	}
 	__atomic_store_n(&process->token, 0, __ATOMIC_SEQ_CST);
 	kernel_tables_describe(space, process);
+	process->edition = ++walk->last_edition;
 	__atomic_store_n(&process->token, token, __ATOMIC_RELEASE);
 	walk->serials[slot] = space->serial;
 	g_hash_table_insert(walk->slots, GSIZE_TO_POINTER(token), GUINT_TO_POINTER(slot + 1));
@@ -309,8 +331,12 @@ bool kernel_walk_check(struct kernel_walk *walk, struct unwinder *unwinder,
 		return true;
 	uint64_t wrong = unwind_check_walked(unwinder, space, sample);
 
-	if (wrong)
+	if (wrong) {
 		kernel_tables_distrust(&walk->tables, space, wrong);
+		for (size_t slot = 0; slot < MIN(walk->next_slot, WALK_PROCESSES); slot++)
+			__atomic_store_n(&walk->processes[slot].edition, ++walk->last_edition,
+					 __ATOMIC_RELEASE);
+	}
 	if (walk->place == UNWIND_IN_BOTH)
 		compare(walk, sample);
 	return walk->place != UNWIND_IN_BOTH;

@@ -3,9 +3,9 @@
 #include <sys/uio.h>
 
 #include "base/vec.h"
+#include "capture/saved_registers.h"
 
 enum {
-	MOST_REGISTERS = 64,
 	PAGE = 4096,
 };
 
@@ -17,16 +17,6 @@ enum {
 	CS_OF_32_BITS = 0x23,
 };
 
-// Where struct pt_regs has each of perf's registers.
-static size_t saved_index(int bit)
-{
-	static const uint8_t places[MOST_REGISTERS] = {
-		10, 5, 11, 12, 13, 14, 4, 19, 16, 18, 17, 20, [16] = 9, 8, 7, 6, 3, 2, 1, 0
-	};
-
-	return places[bit];
-}
-
 static bool is_32_bits(const uint64_t *saved)
 {
 	return saved && (uint16_t)saved[SAVED_CS] == CS_OF_32_BITS;
@@ -37,11 +27,6 @@ enum {
 	PERF_PC = 32,
 };
 
-static size_t saved_index(int bit)
-{
-	return (size_t)bit;
-}
-
 static bool is_32_bits(const uint64_t *saved)
 {
 	return false;
@@ -51,7 +36,7 @@ static bool is_32_bits(const uint64_t *saved)
 static uint64_t register_of(const struct snapshot *snapshot, int bit)
 {
 	if (snapshot->saved_registers)
-		return snapshot->saved_registers[saved_index(bit)];
+		return saved_register(snapshot->saved_registers, bit);
 	return bit == PERF_SP ? snapshot->sp : bit == PERF_PC ? snapshot->pc : 0;
 }
 
@@ -88,7 +73,7 @@ static struct perf_event_header *encode(const struct recorded_event *event,
 struct perf_event_header *snapshot_take(const struct recorded_event *event,
 					const struct snapshot *snapshot)
 {
-	uint64_t registers[MOST_REGISTERS],
+	uint64_t registers[MOST_SAMPLED_REGISTERS],
 		chain[1 + WAITS_KERNEL_FRAMES] = { PERF_CONTEXT_KERNEL };
 	size_t frames = MIN(snapshot->kernel_frame_count, WAITS_KERNEL_FRAMES), count = 0;
 	size_t room = MIN(event->attr.sample_stack_user, RECORD_MAX_SIZE - 2 * PAGE);
@@ -109,7 +94,7 @@ struct perf_event_header *snapshot_take(const struct recorded_event *event,
 
 	for (size_t i = 0; i < frames; i++)
 		chain[i + 1] = snapshot->kernel_frames[i];
-	for (int bit = 0; pc && bit < MOST_REGISTERS; bit++) {
+	for (int bit = 0; pc && bit < MOST_SAMPLED_REGISTERS; bit++) {
 		if (mask >> bit & 1)
 			registers[count++] = register_of(snapshot, bit);
 	}

@@ -27,13 +27,3 @@ enum {
 	SAMPLE_IS_TAKEN,
 	SAMPLE_GOES_ON,
 };
-
-// 0 for a task without memory of its own.
-static __always_inline __u64 image_token_of(struct task_struct *task)
-{
-	struct mm_struct *mm = BPF_CORE_READ(task, mm);
-
-	return mm ? image_token(BPF_CORE_READ(mm, start_code), BPF_CORE_READ(mm, end_code),
-				BPF_CORE_READ(mm, start_stack)) :
-		    0;
-}

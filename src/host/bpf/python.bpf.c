@@ -84,22 +84,25 @@ __noinline int try_thread(__u32 level, __u64 thread_pointer)
 	return true;
 }
 
-static __always_inline __u64 thread_pointer_of(void *task)
+// 0 for a task without memory of its own.
+static __always_inline __u64 image_token_of(struct task_struct *task)
 {
-	if (bpf_core_field_exists(((struct task_struct___x86 *)task)->thread.fsbase))
-		return BPF_CORE_READ((struct task_struct___x86 *)task, thread.fsbase);
-	return BPF_CORE_READ((struct task_struct___arm64 *)task, thread.uw.tp_value);
+	struct mm_struct *mm = BPF_CORE_READ(task, mm);
+
+	return mm ? image_token(BPF_CORE_READ(mm, start_code), BPF_CORE_READ(mm, end_code),
+				BPF_CORE_READ(mm, start_stack)) :
+		    0;
 }
 
 static __always_inline void report_stack(struct python_walk *walk, __u32 level,
 					 struct task_struct *task)
 {
-	__u64 thread_pointer = thread_pointer_of(task);
+	__u64 thread_pointer = thread_pointer_of(task), ids = current_ids(settings.pid_namespace);
 	int tried = 0;
 
 	walk->stack.time = bpf_ktime_get_ns();
-	walk->stack.tid = tid_in_namespace(task, settings.pid_namespace);
-	walk->pid = tid_in_namespace(BPF_CORE_READ(task, group_leader), settings.pid_namespace);
+	walk->stack.tid = (__u32)ids;
+	walk->pid = ids >> 32;
 	walk->salt ^= (bpf_get_current_pid_tgid() & ~0xffffffffUL) ^ epoch << 56;
 	walk->frame = python_first_thread(walk);
 	while (tried < PYTHON_MOST_THREADS && try_thread(level, thread_pointer))

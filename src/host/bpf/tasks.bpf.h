@@ -15,6 +15,8 @@ enum {
 	MAX_CGROUP_DEPTH = 32,
 };
 
+#define FIRST_PID_NAMESPACE 0xeffffffcU // PROC_PID_INIT_INO
+
 #define SHARED(place) (*(volatile typeof(place) *)&(place))
 // Keeps the compiler from reasoning about a value in ways that the verifier cannot follow.
 #define OPAQUE(variable) asm volatile("" : "+r"(variable))
@@ -40,6 +42,25 @@ static __always_inline __u32 tid_in_namespace(struct task_struct *task, __u32 pi
 			return BPF_CORE_READ(id, nr);
 	}
 	return 0;
+}
+
+// The running task's, with its process's in the upper half. Each read of the kernel's memory is a
+// call, so the first namespace, whose ids a helper gives, saves a microsecond.
+static __always_inline __u64 current_ids(__u32 pid_namespace)
+{
+	struct task_struct *task = (void *)bpf_get_current_task();
+
+	if (pid_namespace == FIRST_PID_NAMESPACE)
+		return bpf_get_current_pid_tgid();
+	return (__u64)tid_in_namespace(BPF_CORE_READ(task, group_leader), pid_namespace) << 32 |
+	       tid_in_namespace(task, pid_namespace);
+}
+
+static __always_inline __u64 thread_pointer_of(void *task)
+{
+	if (bpf_core_field_exists(((struct task_struct___x86 *)task)->thread.fsbase))
+		return BPF_CORE_READ((struct task_struct___x86 *)task, thread.fsbase);
+	return BPF_CORE_READ((struct task_struct___arm64 *)task, thread.uw.tp_value);
 }
 
 static __always_inline struct cgroup_subsys_state *perf_cgroup_of(struct task_struct *task)

@@ -1,5 +1,6 @@
 // Walks a sampled thread's user stack by the rows that user space has compiled. If that reaches a
-// root, its report takes the sample's place, and no stack is copied. Otherwise the sample goes on.
+// root, its report takes the sample's place, and no stack is copied. If it cannot, and the stack's
+// end is near, the report has a copy up to there. Otherwise the sample goes on.
 #include "hook_maps.bpf.h"
 #include "walk_layout.h"
 
@@ -16,9 +17,12 @@ enum {
 	ARM64_SP = 31,
 	ARM64_PC = 32,
 	ARM64_STATE = 33,
-	ARM64_WORDS = 34,
+	ARM64_WORDS = WALK_REGISTER_WORDS,
 	X86_FLAG_EXACT = 1 << 3,
 	MAPPING_STEPS = 9,
+	BLOCK_BYTES = 512, // Of the stack, read at once: the call costs more than the bytes.
+	FRAME_POINTER_FRAMES = 127,
+	RECENT_ROW_BITS = 11,
 };
 
 #define ARM64_ADDRESS_MASK ((1UL << 48) - 1)
@@ -26,10 +30,17 @@ enum {
 struct walk_state {
 	__u64 pc, sp, fp, link;
 	struct walk_mapping mapping; // The last one that was found.
+	__u64 edition;		     // Of the process's description, or 0.
 	__u32 process, low, high;
 	bool is_whole;
 	__u64 registers[ARM64_WORDS];
+	__u64 block_start, block[BLOCK_BYTES / 8];
 	struct walk_report report;
+};
+
+struct recent_row {
+	__u64 address, edition;
+	struct walk_row row;
 };
 
 const volatile struct walk_settings settings;
@@ -61,6 +72,14 @@ struct {
 	__type(key, __u32);
 	__type(value, struct walk_state);
 } walks SEC(".maps");
+
+// Callers repeat from sample to sample, and this spares them two searches each.
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1 << RECENT_ROW_BITS);
+	__type(key, __u32);
+	__type(value, struct recent_row);
+} recent_rows SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -122,9 +141,16 @@ static __always_inline const struct walk_row *find_row(struct walk_state *walk, 
 	return bpf_map_lookup_elem(&rows, &walk->low);
 }
 
-static __always_inline bool read_slot(__u64 *ret, __u64 address)
+static __always_inline bool read_slot(struct walk_state *walk, __u64 *ret, __u64 address)
 {
-	return !bpf_probe_read_user(ret, sizeof(*ret), (void *)address);
+	__u64 start = address & -BLOCK_BYTES;
+
+	if (address % 8 || (start != walk->block_start &&
+			    bpf_probe_read_user(walk->block, BLOCK_BYTES, (void *)start)))
+		return false;
+	walk->block_start = start;
+	*ret = walk->block[AT_MOST(address % BLOCK_BYTES / 8, BLOCK_BYTES / 8 - 1)];
+	return true;
 }
 
 static __always_inline bool follow(struct walk_state *walk, const struct walk_row *row)
@@ -135,9 +161,9 @@ static __always_inline bool follow(struct walk_state *walk, const struct walk_ro
 	if (cfa < walk->sp + (walk->link == 0) || (!row->return_slot && !walk->link))
 		return false;
 	walk->pc = walk->link;
-	if ((row->return_slot && !read_slot(&walk->pc, cfa + row->return_slot)) ||
+	if ((row->return_slot && !read_slot(walk, &walk->pc, cfa + row->return_slot)) ||
 	    (row->fp_slot && (!row->may_keep_record || walk->fp == cfa + row->fp_slot) &&
-	     !read_slot(&walk->fp, cfa + row->fp_slot)))
+	     !read_slot(walk, &walk->fp, cfa + row->fp_slot)))
 		return false;
 	if (settings.is_arm64)
 		walk->pc &= ARM64_ADDRESS_MASK;
@@ -155,20 +181,30 @@ static long step(__u32 index, void *unused)
 		return 1;
 	// A call that never returns can be a function's last instruction.
 	__u64 address = walk->pc - (index > 0);
-	const struct walk_row *row = NULL;
+	struct recent_row *recent = bpf_map_lookup_elem(
+		&recent_rows, &(__u32){ address * 0x9e3779b97f4a7c15 >> (64 - RECENT_ROW_BITS) });
 
 	walk->report.frames[AT_MOST(walk->report.kernel_count + index,
 				    WALK_KERNEL_FRAMES + WALK_USER_FRAMES - 1)] = walk->pc;
 	walk->report.user_count = index + 1;
-	if (find_mapping(walk, address)) {
-		if (!walk->mapping.to_place)
-			return 1;
-		row = find_row(walk, address + walk->mapping.to_place);
-	}
-	if (!row) {
-		walk->report.missed = address;
+	if (!recent)
 		return 1;
+	if (!walk->edition || recent->edition != walk->edition || recent->address != address) {
+		const struct walk_row *found = NULL;
+
+		if (find_mapping(walk, address)) {
+			if (!walk->mapping.to_place)
+				return 1;
+			found = find_row(walk, address + walk->mapping.to_place);
+		}
+		if (!found) {
+			walk->report.missed = address;
+			return 1;
+		}
+		*recent = (struct recent_row){ address, walk->edition, *found };
 	}
+	const struct walk_row *row = &recent->row;
+
 	walk->is_whole = row->kind == ROW_ROOT;
 	return row->kind == ROW_ROOT || row->kind == ROW_LEFT_TO_USER_SPACE || !follow(walk, row) ?
 		       1 :
@@ -219,20 +255,50 @@ static __always_inline bool take_user_registers(struct walk_state *walk)
 static __always_inline bool send(struct walk_report *report, struct task_struct *task)
 {
 	__u64 count = report->missed ? 0 : report->kernel_count + report->user_count;
+	__u64 size = __builtin_offsetof(struct walk_report, frames) + 8 * count;
+	__u64 ids = current_ids(settings.pid_namespace);
 
-	report->pid = tid_in_namespace(BPF_CORE_READ(task, group_leader), settings.pid_namespace);
-	report->tid = tid_in_namespace(task, settings.pid_namespace);
+	if (report->copied_bytes)
+		size += 8 * WALK_REGISTER_WORDS + report->copied_bytes;
+	report->pid = ids >> 32;
+	report->tid = (__u32)ids;
 	report->cpu = bpf_get_smp_processor_id();
 	if (settings.wants_cgroups) {
 		struct cgroup_subsys_state *state = perf_cgroup_of(task);
 
 		report->cgroup = BPF_CORE_READ(state, cgroup, kn, id);
 	}
-	return !bpf_ringbuf_output(
-		&reports, report,
-		AT_MOST(__builtin_offsetof(struct walk_report, frames) + 8 * count,
-			sizeof(*report)),
-		BPF_RB_NO_WAKEUP);
+	return !bpf_ringbuf_output(&reports, report, AT_MOST(size, sizeof(*report)),
+				   BPF_RB_NO_WAKEUP);
+}
+
+// The kernel would copy on into whatever is mapped above the stack. The first thread's ends where
+// it began, and the C library puts another's below its thread pointer.
+static __always_inline bool copy_stack(void *context, struct walk_state *walk,
+				       struct task_struct *task)
+{
+	struct walk_report *report = &walk->report;
+	__u64 sp = report->user_sp, size = task->mm->start_stack + 8 - sp;
+
+	if (size > WALK_COPY_BYTES)
+		size = thread_pointer_of(task) - sp;
+	// A low one may be a 32-bit task's. Half of the ring is kept for the smaller reports.
+	if (!size || size > WALK_COPY_BYTES || size % 8 || !(sp >> 32) ||
+	    bpf_ringbuf_query(&reports, BPF_RB_AVAIL_DATA) >
+		    bpf_ringbuf_query(&reports, BPF_RB_RING_SIZE) / 2)
+		return false;
+	__u64 *frames = report->frames + AT_MOST(report->kernel_count, WALK_KERNEL_FRAMES);
+	long bytes = bpf_get_stack(context, frames, 8 * FRAME_POINTER_FRAMES, BPF_F_USER_STACK);
+
+	if (bytes <= 0)
+		return false;
+	report->user_count = bytes >> 3;
+	report->copied_bytes = size;
+	__u64 *registers = frames + AT_MOST(bytes >> 3, FRAME_POINTER_FRAMES);
+
+	return !bpf_probe_read_kernel(registers, sizeof(walk->registers), walk->registers) &&
+	       !bpf_probe_read_user(registers + WALK_REGISTER_WORDS, AT_MOST(size, WALK_COPY_BYTES),
+				    (void *)sp);
 }
 
 SEC("perf_event")
@@ -240,18 +306,19 @@ int on_sample(void *context)
 {
 	const struct hooked_event *event = bpf_map_lookup_elem(&hooked_event, &(__u32){ 0 });
 	struct walk_state *walk = bpf_map_lookup_elem(&walks, &(__u32){ 0 });
-	struct task_struct *task = (void *)bpf_get_current_task();
-	__u64 token = image_token_of(task);
+	struct task_struct *task = bpf_get_current_task_btf();
+	const struct mm_struct *mm = task->mm;
 
-	if (!event || !event->may_be_walked || !walk || !token ||
-	    BPF_CORE_READ(task, flags) & (PF_VCPU | PF_KTHREAD | PF_EXITING))
+	if (!event || !event->may_be_walked || !walk || !mm ||
+	    task->flags & (PF_VCPU | PF_KTHREAD | PF_EXITING))
 		return SAMPLE_GOES_ON;
 	struct walk_report *report = &walk->report;
 
 	report->time = bpf_ktime_get_ns();
-	report->token = token ^ bpf_get_current_pid_tgid() >> 32;
+	report->token = image_token(mm->start_code, mm->end_code, mm->start_stack) ^
+			bpf_get_current_pid_tgid() >> 32;
 	report->event = event->index;
-	report->missed = report->kernel_count = 0;
+	report->missed = report->kernel_count = report->copied_bytes = 0;
 	describe_interrupt(context, report);
 	// Skid is for user space to judge.
 	if ((report->in_kernel && event->excludes_kernel) || !take_user_registers(walk))
@@ -266,12 +333,18 @@ int on_sample(void *context)
 	const __u32 *slot = bpf_map_lookup_elem(&process_slots, &report->token);
 
 	walk->process = slot ? *slot : WALK_PROCESSES;
+	const struct walk_process *process = bpf_map_lookup_elem(&processes, &walk->process);
+
+	walk->edition = process && process->token == report->token ? process->edition : 0;
 	walk->mapping.end = 0;
+	walk->block_start = 1;
 	walk->is_whole = false;
 	bpf_loop(WALK_USER_FRAMES, step, NULL, 0);
-	if (report->missed)
+	if (report->missed) {
 		send(report, task);
-	return !report->missed && walk->is_whole && send(report, task) && !settings.keeps_samples ?
-		       SAMPLE_IS_TAKEN :
-		       SAMPLE_GOES_ON;
+		return SAMPLE_GOES_ON;
+	}
+	if (!walk->is_whole && (settings.keeps_samples || !copy_stack(context, walk, task)))
+		return SAMPLE_GOES_ON;
+	return send(report, task) && !settings.keeps_samples ? SAMPLE_IS_TAKEN : SAMPLE_GOES_ON;
 }

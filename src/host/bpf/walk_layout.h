@@ -13,6 +13,8 @@ enum {
 	WALK_KERNEL_FRAMES = 128,
 	WALK_USER_FRAMES = 3800,
 	WALK_BINARY_SHIFT = 40,
+	WALK_REGISTER_WORDS = 34, // The start of struct pt_regs, on x86-64 and arm64.
+	WALK_COPY_BYTES = 16384,
 };
 
 enum walk_row_kind {
@@ -51,17 +53,20 @@ struct walk_mapping {
 
 struct walk_process {
 	__u64 token, mapping_count;
+	__u64 edition; // New with each description and each withdrawn row, and never 0.
 	struct walk_mapping mappings[WALK_MAPPINGS]; // By address.
 };
 
-// It ends after its frames: the kernel's, and then the user's.
+// It ends after its frames: the kernel's, and then the user's. One with a copy has the user frames
+// that the frame pointers give, and after them the registers and the copy.
 struct walk_report {
 	__u64 time, token;
 	__u64 missed; // An address that has no table yet. The sample then takes the usual way.
 	__u64 ip, period, cgroup, user_sp;
 	__u32 pid, tid, cpu;
 	__u8 event, in_kernel, is_exact, unused;
-	__u32 kernel_count, user_count;
+	__u16 kernel_count, user_count;
+	__u32 copied_bytes;
 	__u64 frames[WALK_KERNEL_FRAMES + WALK_USER_FRAMES];
 };
 
