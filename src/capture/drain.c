@@ -8,6 +8,7 @@
 
 enum {
 	SHORTEST_ROUND_MS = 2,
+	HURRIED_ROUND_MS = 5,
 	SHORT_STACK = 2048, // Still reaches the callers of most leaves.
 };
 
@@ -21,7 +22,7 @@ struct drain {
 	struct costs *costs;	  // By event.
 	uint64_t newest;	  // The latest time seen.
 	atomic_bool *had_samples; // By ring, in the latest round.
-	atomic_bool rings_were_tight;
+	atomic_bool rings_were_tight, hurries;
 	int round_ms;
 	struct cpu_list walked_cpus; // In this round.
 	struct ring_scratch scratch;
@@ -146,7 +147,8 @@ static void *drain_rounds(void *argument)
 
 	bool realtime = thread_make_realtime(options->priority);
 
-	while (rings_wait(options->rings, drain->round_ms)) {
+	while (rings_wait(options->rings, drain->hurries ? MIN(drain->round_ms, HURRIED_ROUND_MS) :
+							   drain->round_ms)) {
 		// Whatever is older than a record of the previous round was in its ring before this
 		// round began, so by the end of this one we have it.
 		uint64_t settled = drain->newest;
@@ -178,6 +180,11 @@ struct error *drain_start(const struct drain_options *options, struct drain **re
 	else
 		*ret = drain;
 	return err;
+}
+
+void drain_hurry(struct drain *drain, bool hurries)
+{
+	drain->hurries = hurries;
 }
 
 void drain_stop(struct drain *drain)

@@ -31,6 +31,9 @@ struct drain_options {
 
 struct error *drain_start(const struct drain_options *options, struct drain **ret);
 
+// Makes the rounds short, or as usual again. From any thread.
+void drain_hurry(struct drain *drain, bool hurries);
+
 // Empties the rings a last time and releases the whole queue. May be called again.
 void drain_stop(struct drain *drain);
 void drain_destroy(struct drain *drain); // Accepts NULL.

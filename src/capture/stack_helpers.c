@@ -174,6 +174,8 @@ void stack_helpers_attend(struct capture *capture)
 	if (!helpers->runtimes)
 		return;
 	runtimes_attend(helpers->runtimes, now ? now - clock_ns(CLOCK_MONOTONIC) : 0);
+	if (capture->plan->scope == SCOPE_WORKLOAD)
+		drain_hurry(capture->drain, runtimes_are_urgent(helpers->runtimes));
 }
 
 void stack_helpers_tell(struct capture *capture)

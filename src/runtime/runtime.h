@@ -28,6 +28,9 @@ struct runtime {
 		       struct generated_step *step);
 	// Adds its frames to a chain that has been unwound. The sample's time is CLOCK_MONOTONIC.
 	void (*amend)(void *state, const struct mapping *home, struct perf_sample *sample);
+
+	// Whether samples should come sooner: they need the memory of a process that may soon end.
+	bool (*is_urgent)(const void *state);
 };
 
 extern const struct runtime python_runtime, hotspot_runtime, node_runtime;

@@ -137,6 +137,15 @@ void runtimes_attend(struct runtimes *runtimes, uint64_t lead)
 		all[i]->attend(runtimes->states[i]);
 }
 
+bool runtimes_are_urgent(const struct runtimes *runtimes)
+{
+	FOR_EACH_WITH(is_urgent, i) {
+		if (all[i]->is_urgent(runtimes->states[i]))
+			return true;
+	}
+	return false;
+}
+
 void runtimes_note_waiting(struct runtimes *runtimes, int32_t pid, uint64_t time)
 {
 	FOR_EACH_WITH(waits, i)

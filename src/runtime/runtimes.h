@@ -36,6 +36,8 @@ void runtimes_attend(struct runtimes *runtimes, uint64_t lead);
 // A thread of the process has been waiting since this time on the monotonic clock, and is reported
 // as of then.
 void runtimes_note_waiting(struct runtimes *runtimes, int32_t pid, uint64_t time);
+// See runtime.h.
+bool runtimes_are_urgent(const struct runtimes *runtimes);
 void runtimes_forget_binaries(struct runtimes *runtimes);
 
 // Whether the process has a runtime whose frames are wanted. Takes NULL for `runtimes`.

@@ -6,6 +6,10 @@
 #include "runtime/hotspot/jvm.h"
 #include "runtime/runtime.h"
 
+// The last samples of a JVM come after its end, when new code cannot be read any more. They are a
+// large part only of a short life.
+#define YOUTH_NS (5 * NSEC_PER_SEC)
+
 struct followed_jvm {
 	struct jvm jvm;
 	uint64_t home; // Where its library is mapped.
@@ -15,7 +19,7 @@ struct followed_jvm {
 struct hotspot {
 	struct runtimes *owner;
 	GHashTable *jvms; // By pid.
-	uint64_t now;
+	uint64_t now, newest_seen_at;
 };
 
 static void followed_destroy(void *followed)
@@ -47,6 +51,14 @@ static void exited(void *state, int32_t pid)
 static void attend(void *state)
 {
 	((struct hotspot *)state)->now = clock_ns(CLOCK_MONOTONIC);
+}
+
+static bool is_urgent(const void *state)
+{
+	const struct hotspot *hotspot = state;
+
+	return g_hash_table_size(hotspot->jvms) &&
+	       hotspot->now - hotspot->newest_seen_at < YOUTH_NS;
 }
 
 static bool accepts(void *state, struct binary *binary)
@@ -109,6 +121,7 @@ static size_t step(void *state, int32_t pid, const struct mapping *home,
 		jvm_init(&followed->jvm, (struct memory){ pid },
 			 runtimes_options(hotspot->owner)->pool);
 		g_hash_table_insert(hotspot->jvms, GINT_TO_POINTER(pid), followed);
+		hotspot->newest_seen_at = hotspot->now;
 	}
 	if (followed->state == JVM_STARTING && followed->jvm.now != hotspot->now)
 		begin(hotspot, followed, home);
@@ -117,6 +130,10 @@ static size_t step(void *state, int32_t pid, const struct mapping *home,
 	return followed->state == JVM_READY ? jvm_step(&followed->jvm, step) : 0;
 }
 
-const struct runtime hotspot_runtime = {
-	create, destroy, .exited = exited, .attend = attend, .accepts = accepts, .step = step
-};
+const struct runtime hotspot_runtime = { create,
+					 destroy,
+					 .exited = exited,
+					 .attend = attend,
+					 .is_urgent = is_urgent,
+					 .accepts = accepts,
+					 .step = step };
