@@ -245,8 +245,13 @@ static size_t step_in_interpreter(struct java_step *s)
 {
 	const uint64_t *registers = s->step->frame->registers;
 
-	if (s->interrupted && is_near_above(registers[R13], s->sp))
-		return step_in_entry(s, registers);
+	if (s->interrupted && is_near_above(registers[R13], s->sp)) {
+		size_t count = step_in_entry(s, registers);
+
+		// Just after a return, r13 still holds the stack pointer, and the frame is whole.
+		if (s->step->has_caller || registers[R13] != s->sp)
+			return count;
+	}
 	// On its way back to compiled code, r13 holds the return address and rbx the stack pointer.
 	if (s->interrupted && registers[R13] - s->blob->start >= s->blob->end - s->blob->start &&
 	    is_near_above(registers[RBX], s->sp) &&
