@@ -116,3 +116,15 @@ def test_a_killed_recorder_leaves_nothing_in_the_kernel(cleanperf, background):
     recorder.send_signal(signal.SIGKILL)
     assert ours
     support.wait_until(lambda: not ours & loaded())
+
+
+@support.needs("go")
+def test_a_stack_that_the_kernel_cannot_walk_is_no_worse_for_its_short_copy(cleanperf, program):
+    """Each has a step that only the recorder's unwinder takes."""
+    shapes = program("stack_shapes", *NO_POINTERS)
+    cleanperf(*IN_KERNEL, "--", shapes, "signalled", 1, 0.8)
+    assert_whole(folded(cleanperf, "--no-inline", "--context", "user"), *SHAPES["signalled"])
+    cleanperf(*IN_KERNEL, "--", *command_of("go", program))
+    (event,) = cleanperf.report("--sort", "comm")["events"]
+    assert event["quality"]["truncated_stacks"] < 0.03 * event["samples"]
+    assert event["quality"]["reconciled"] < 0.01 * event["samples"]
