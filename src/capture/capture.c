@@ -52,6 +52,8 @@ static void complete_request(struct capture *capture)
 	request->purpose = PLAN_SAMPLING;
 	request->scope = scope_of(options);
 	request->no_inherit |= options->target.tids != NULL;
+	request->leaves_out_cpus =
+		cpu_list_count(&capture->cpus) < cpu_list_count(&capture->machine->online);
 	request->start_disabled = options->schedule.starts_off;
 	request->no_skid_attribution = options->skid != SKID_ATTRIBUTE;
 	if (request->waits && !request->call_graph.mode)

@@ -92,7 +92,9 @@ static void enqueue_walked(void *context, const struct perf_event_header *record
 		drain->costs[event].lost += record->type == PERF_RECORD_SAMPLE;
 		return;
 	}
-	memcpy(queue_reserve(queue), record, record->size);
+	if (queue_backlog(queue) <= drain->options.backlog_limit / 2 ||
+	    record->type != PERF_RECORD_SAMPLE || !copy_with_stack(drain, event, record))
+		memcpy(queue_reserve(queue), record, record->size);
 	queue_push(queue, id.time, event);
 }
 

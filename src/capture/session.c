@@ -422,8 +422,12 @@ static struct error *settle_accounts(struct session *session)
 {
 	struct capture *capture = session->capture;
 	struct error *err = capture->waits ? wait_source_report_open(capture->waits, 0) : NULL;
+	uint64_t lagging = sample_clock_now(&capture->clock) - DRAIN_LAG_MS * NSEC_PER_MSEC;
 
-	take_waits_until(session, UINT64_MAX);
+	// Running time that came before its samples would pass for the kernel's.
+	take_waits_until(session, capture->options.request.waits == WAITS_POLLED ?
+					  MAX(session->newest, lagging) :
+					  UINT64_MAX);
 	tally_kernel_counts(session);
 	return err;
 }

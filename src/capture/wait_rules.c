@@ -1,6 +1,5 @@
 #include "capture/wait_rules.h"
 
-#include "base/io.h"
 #include "binary/binary.h"
 #include "binary/runtime_frames.h"
 #include "host/bpf/waits_layout.h"
@@ -8,7 +7,8 @@
 #include "sample/wait.h"
 
 enum {
-	MOST_WAKERS = 65536 // Those whose wait's report was lost would otherwise stay for ever.
+	MOST_WAKERS = 65536, // Those whose wait's report was lost would otherwise stay for ever.
+	ENDED_THREADS = 4096,
 };
 
 struct lent_stack {
@@ -23,6 +23,9 @@ struct wait_rules {
 	GHashTable *lent_stacks;  // By thread.
 	GHashTable *unsampled_ns; // By thread: its running time less its samples', as an int64_t.
 	int64_t clock_period;	  // 0 if the kernel is sampled.
+	// The poller may report a thread after its end, so the latest are remembered.
+	int32_t ended[ENDED_THREADS];
+	size_t ended_count;
 	struct wait_details details;
 	address_list chain;
 };
@@ -37,11 +40,7 @@ struct wait_rules *wait_rules_create(const struct architecture *architecture,
 				      g_hash_table_new_full(NULL, NULL, NULL, g_free),
 				      g_hash_table_new_full(NULL, NULL, NULL, g_free),
 				      g_hash_table_new_full(NULL, NULL, NULL, g_free) };
-	if (clock)
-		rules->clock_period =
-			(int64_t)MAX(clock->freq ? NSEC_PER_SEC / MAX(clock->sample_freq, 1) :
-						   clock->sample_period,
-				     1);
+	rules->clock_period = clock ? (int64_t)event_clock_period(clock) : 0;
 	return rules;
 }
 
@@ -95,7 +94,11 @@ static uint64_t take_kernel_time(struct wait_rules *rules, int32_t tid, uint64_t
 
 void wait_rules_forget_thread(struct wait_rules *rules, int32_t tid)
 {
-	g_hash_table_remove(rules->unsampled_ns, GINT_TO_POINTER(tid));
+	int32_t *oldest = &rules->ended[rules->ended_count++ % ENDED_THREADS];
+
+	g_hash_table_remove(rules->unsampled_ns, GINT_TO_POINTER(*oldest));
+	g_hash_table_remove(rules->lent_stacks, GINT_TO_POINTER(*oldest));
+	*oldest = tid;
 	g_hash_table_remove(rules->lent_stacks, GINT_TO_POINTER(tid));
 }
 

@@ -70,7 +70,8 @@ struct plan_request {
 	const struct event_selection *selections;
 	size_t selection_count;
 	bool no_inherit;
-	bool start_disabled; // -D, --control: no enable_on_exec, the caller enables the events.
+	bool leaves_out_cpus; // The target may run where it is not sampled.
+	bool start_disabled;  // -D, --control: no enable_on_exec, the caller enables the events.
 	bool all_user, all_kernel;
 	bool splits_core_types; // On a hybrid CPU, each type of core has counters of its own.
 

@@ -1,8 +1,13 @@
 // The event under which waits are recorded. It never overflows: BPF programs write to it, or the
 // recorder makes its samples up.
+#include "base/io.h"
 #include "events/planner.h"
 #include "events/refusal.h"
 #include "perfdata/event.h"
+
+// A thread leaves up to a period unsampled on each CPU that it visits, which passes for kernel
+// time.
+#define LONGEST_PERIOD_TO_ESTIMATE_BY (2500 * NSEC_PER_USEC)
 
 static struct draft *draft_of_waits(const struct planner *planner, const char *name,
 				    const char *reason)
@@ -56,7 +61,9 @@ struct error *plan_waits(struct planner *planner)
 			request->waits == WAITS_TIMED ?
 				"BPF programs time every wait, and sample them by their length" :
 				"without BPF, the recorder looks at each thread in /proc about every millisecond"));
-	if (request->waits != WAITS_POLLED || !clock || !clock->attr.exclude_kernel)
+	if (request->waits != WAITS_POLLED || !clock || !clock->attr.exclude_kernel ||
+	    request->leaves_out_cpus ||
+	    event_clock_period(&clock->attr) > LONGEST_PERIOD_TO_ESTIMATE_BY)
 		return NULL;
 	clock->misses_kernel_time = true;
 	g_ptr_array_insert(

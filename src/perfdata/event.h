@@ -41,6 +41,12 @@ static inline bool event_samples_waits(const struct perf_event_attr *attr)
 	       (attr->sample_type & (PERF_SAMPLE_RAW | PERF_SAMPLE_PERIOD)) == PERF_SAMPLE_PERIOD;
 }
 
+// The nanoseconds between the samples of cpu-clock or task-clock; never 0.
+static inline uint64_t event_clock_period(const struct perf_event_attr *attr)
+{
+	return (attr->freq ? 1000000000 / (attr->sample_freq ?: 1) : attr->sample_period) ?: 1;
+}
+
 // Whether its counts and periods are nanoseconds.
 static inline bool event_counts_time(const struct perf_event_attr *attr)
 {

@@ -15,6 +15,7 @@
 
 #define SHORTEST_INTERVAL NSEC_PER_MSEC
 #define SHORTEST_WEIGHT (250 * NSEC_PER_USEC)
+#define LONGEST_WAY_TO_A_WAIT (100 * NSEC_PER_USEC)
 #define LONGEST_HELD NSEC_PER_SEC
 
 enum {
@@ -29,7 +30,7 @@ struct watched {
 	struct target_thread id;
 	uint64_t accounted_until; // Its life up to then is in `seen`, or has been given to a stack.
 	struct scheduled_time seen;
-	uint64_t queued_reported, running_reported;
+	uint64_t queued_reported, running_reported, turns_reported;
 	uint64_t turns; // At the last look.
 
 	struct perf_event_header *wait; // The one that it was last seen in, while that lasts.
@@ -77,22 +78,23 @@ static void report_queueing(struct poller *poller, struct watched *thread, uint6
 				snapshot_take(poller->options.event, &snapshot));
 }
 
-// A thread that is found waiting has just come through the kernel from that stack. Of one that is
-// running, the stack is not known.
-static void report_running(struct poller *poller, struct watched *thread, uint64_t running,
-			   uint64_t now)
+// A thread that is found waiting after short turns has spent their kernel time on its way in and
+// out of that wait. Of longer turns, the stack is not known.
+static void report_running(struct poller *poller, struct watched *thread,
+			   struct scheduled_time time, uint64_t now)
 {
-	uint64_t ran = running - MIN(running, thread->running_reported);
+	uint64_t ran = time.running_ns - MIN(time.running_ns, thread->running_reported);
 	struct snapshot snapshot = { thread->id.pid, thread->id.tid, now, { .ran_ns = ran } };
 
-	if (!thread->wait && ran < SHORTEST_WEIGHT)
-		return;
-	thread->running_reported += ran;
-	if (thread->wait)
+	if (thread->wait && ran <= (time.turns - thread->turns_reported) * LONGEST_WAY_TO_A_WAIT)
 		thread->report.ran_ns += ran;
-	else
+	else if (ran >= SHORTEST_WEIGHT || (ran && thread->wait))
 		poller->options.deliver(poller->options.context, now,
 					snapshot_take(poller->options.event, &snapshot));
+	else
+		return;
+	thread->running_reported += ran;
+	thread->turns_reported = time.turns;
 }
 
 static void begin_wait(struct poller *poller, struct watched *thread,
@@ -138,7 +140,7 @@ static bool look_at(struct poller *poller, struct watched *thread)
 	if (!time.turns)
 		return !kill(thread->id.tid, 0) && time.turns == thread->seen.turns;
 	report_queueing(poller, thread, time.queued_ns, now);
-	report_running(poller, thread, time.running_ns, now);
+	report_running(poller, thread, time, now);
 	if (!is_blocked)
 		return true;
 	thread->accounted_until +=
@@ -156,7 +158,8 @@ static void watch(struct poller *poller, struct target_thread id, bool is_new)
 		return;
 	struct scheduled_time time = proc_scheduled_time(id.tid);
 	uint64_t now = sample_clock_now(poller->options.clock);
-	struct watched thread = { id, now, time, time.queued_ns, time.running_ns, time.turns };
+	struct watched thread = { id,	      now,	 time, time.queued_ns, time.running_ns,
+				  time.turns, time.turns };
 
 	// It was born since the last search: in the middle, for all we know.
 	if (is_new)
@@ -174,16 +177,17 @@ static void search(struct poller *poller, bool is_first)
 		pid_list threads = id.pid == id.tid ? proc_threads(id.pid) : (pid_list){ 0 };
 
 		for (guint j = 0; j < threads.count; j++)
-			watch(poller, (struct target_thread){ id.pid, threads.items[j] }, true);
+			watch(poller, (struct target_thread){ id.pid, threads.items[j] },
+			      !is_first);
 		for (guint j = 0; j < children.count; j++) {
 			pid_t child = children.items[j];
 
 			// No event follows a child that was there before, unless it is a target
 			// itself.
-			if (is_first)
+			if (is_first && !poller->options.has_followed_children)
 				g_hash_table_add(poller->known, GINT_TO_POINTER(child));
 			else
-				watch(poller, (struct target_thread){ child, child }, true);
+				watch(poller, (struct target_thread){ child, child }, !is_first);
 		}
 	}
 	poller->searched_at = sample_clock_now(poller->options.clock);

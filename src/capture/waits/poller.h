@@ -10,7 +10,8 @@ struct poller_options {
 	const struct sample_clock *clock;
 	const struct target_thread *threads; // Read only at the start.
 	size_t thread_count;
-	bool inherit; // Also the threads and children that they start.
+	bool inherit;		    // Also the threads and children that they start.
+	bool has_followed_children; // The events were there when its present children began.
 	// Takes over a record. It is called on the poller's thread.
 	void (*deliver)(void *context, uint64_t time, struct perf_event_header *record);
 	void *context;

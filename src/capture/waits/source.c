@@ -171,8 +171,9 @@ static struct error *start_poller(struct wait_source *source)
 	return poller_start(&(struct poller_options){ &capture->ring_layout->events[source->event],
 						      &capture->clock, source->threads.items,
 						      source->threads.count,
-						      !capture->options.request.no_inherit, deliver,
-						      source },
+						      !capture->options.request.no_inherit,
+						      capture->plan->scope == SCOPE_WORKLOAD,
+						      deliver, source },
 			    &source->poller);
 }
 

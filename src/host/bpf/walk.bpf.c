@@ -290,7 +290,8 @@ static __always_inline bool copy_stack(void *context, struct walk_state *walk,
 	__u64 *frames = report->frames + AT_MOST(report->kernel_count, WALK_KERNEL_FRAMES);
 	long bytes = bpf_get_stack(context, frames, 8 * FRAME_POINTER_FRAMES, BPF_F_USER_STACK);
 
-	if (bytes <= 0)
+	// The kernel's own may be allowed more.
+	if (bytes <= 0 || bytes >= 8 * FRAME_POINTER_FRAMES)
 		return false;
 	report->user_count = bytes >> 3;
 	report->copied_bytes = size;

@@ -37,13 +37,15 @@ static void find_unsampled_cpu_time(struct findings *findings)
 	bool user_only = is_user_only(findings->profile);
 	uint64_t visible = user_only ? run->user_ns : on_cpu;
 	bool denied = findings->notes->settings.flags & NOTE_USER_LEVEL_ONLY;
+	uint64_t in_kernel =
+		run->system_ns - MIN(run->system_ns, estimated_kernel_ns(findings->profile));
 
-	if (user_only && percent_of(run->system_ns, on_cpu) >= NOTABLE_UNCOVERED &&
-	    on_cpu >= LEAST_TELLING_NS && !estimated_kernel_ns(findings->profile))
-		findings_add(findings, FINDING_DOUBT, percent_of(run->system_ns, on_cpu),
+	if (user_only && percent_of(in_kernel, on_cpu) >= NOTABLE_UNCOVERED &&
+	    on_cpu >= LEAST_TELLING_NS)
+		findings_add(findings, FINDING_DOUBT, percent_of(in_kernel, on_cpu),
 			     "samples miss %s of the CPU time (%.3g s in the kernel, which was not "
 			     "sampled; %s)",
-			     share_text(run->system_ns, on_cpu).text, seconds(run->system_ns),
+			     share_text(in_kernel, on_cpu).text, seconds(in_kernel),
 			     denied ? "record as root or set kernel.perf_event_paranoid to 1" :
 				      "leave out :u");
 	if (!findings->clock || findings->clock->attr->exclude_user || visible < LEAST_TELLING_NS)
