@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <sys/eventfd.h>
 
+#include "base/io.h"
 #include "capture/thread.h"
 #include "host/process/limits.h"
 
@@ -182,6 +183,11 @@ struct error *drain_start(const struct drain_options *options, struct drain **re
 	else
 		*ret = drain;
 	return err;
+}
+
+uint64_t drain_lag_ns(const struct drain *drain)
+{
+	return DRAIN_LAG_MS * NSEC_PER_MSEC + drain->options.lateness_ns;
 }
 
 void drain_hurry(struct drain *drain, bool hurries)

@@ -31,6 +31,8 @@ struct drain_options {
 
 struct error *drain_start(const struct drain_options *options, struct drain **ret);
 
+// DRAIN_LAG_MS, and the wait for batched samples.
+uint64_t drain_lag_ns(const struct drain *drain);
 // Makes the rounds short, or as usual again. From any thread.
 void drain_hurry(struct drain *drain, bool hurries);
 

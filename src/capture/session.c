@@ -273,7 +273,7 @@ struct error *session_catch_up(struct session *session)
 {
 	struct capture *capture = session->capture;
 	uint64_t cut = sample_clock_now(&capture->clock) ?: UINT64_MAX;
-	uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + DRAIN_LAG_MS * NSEC_PER_MSEC;
+	uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + drain_lag_ns(capture->drain);
 
 	for (;; g_usleep(CATCH_UP_POLL_MS * 1000)) {
 		// A quiet target sends no later record to show that the earlier ones are in.
@@ -422,7 +422,7 @@ static struct error *settle_accounts(struct session *session)
 {
 	struct capture *capture = session->capture;
 	struct error *err = capture->waits ? wait_source_report_open(capture->waits, 0) : NULL;
-	uint64_t lagging = sample_clock_now(&capture->clock) - DRAIN_LAG_MS * NSEC_PER_MSEC;
+	uint64_t lagging = sample_clock_now(&capture->clock) - drain_lag_ns(capture->drain);
 
 	// Running time that came before its samples would pass for the kernel's.
 	take_waits_until(session, capture->options.request.waits == WAITS_POLLED ?
