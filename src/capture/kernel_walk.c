@@ -16,6 +16,8 @@
 
 enum {
 	COPIES_WORTH_LOADING = 2000,
+	// There the copies slow a service down, and the loading delays no command.
+	COPIES_WORTH_LOADING_ON_ATTACH = 100,
 	RING_BYTES_FOR_EACH_CPU = 512 << 10,
 	// What a report stands in for.
 	REPORTED_FIELDS = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
@@ -121,8 +123,11 @@ void kernel_walk_destroy(struct kernel_walk *walk)
 
 bool kernel_walk_is_due(const struct kernel_walk *walk)
 {
+	uint64_t enough = walk->plan->scope == SCOPE_THREADS ? COPIES_WORTH_LOADING_ON_ATTACH :
+							       COPIES_WORTH_LOADING;
+
 	return !walk->has_tried &&
-	       (walk->place != UNWIND_WHERE_CHEAPER || walk->copies >= COPIES_WORTH_LOADING ||
+	       (walk->place != UNWIND_WHERE_CHEAPER || walk->copies >= enough ||
 		(walk->copies && clock_ns(CLOCK_MONOTONIC) - walk->created_at >= LONGEST_WAIT_NS));
 }
 

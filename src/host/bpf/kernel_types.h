@@ -97,6 +97,10 @@ struct irqaction {
 
 #pragma clang attribute pop
 
+enum bpf_func_id___5_11 {
+	BPF_FUNC_get_current_task_btf___5_11,
+};
+
 enum bpf_func_id___5_15 {
 	BPF_FUNC_task_pt_regs___5_15,
 };

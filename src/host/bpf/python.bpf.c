@@ -84,9 +84,21 @@ __noinline int try_thread(__u32 level, __u64 thread_pointer)
 	return true;
 }
 
+// From Linux 5.11 the running task's fields can be loaded without a call for each.
+static __always_inline bool has_typed_task(void)
+{
+	return bpf_core_enum_value_exists(enum bpf_func_id___5_11,
+					  BPF_FUNC_get_current_task_btf___5_11);
+}
+
 // 0 for a task without memory of its own.
 static __always_inline __u64 image_token_of(struct task_struct *task)
 {
+	if (has_typed_task()) {
+		const struct mm_struct *own = bpf_get_current_task_btf()->mm;
+
+		return own ? image_token(own->start_code, own->end_code, own->start_stack) : 0;
+	}
 	struct mm_struct *mm = BPF_CORE_READ(task, mm);
 
 	return mm ? image_token(BPF_CORE_READ(mm, start_code), BPF_CORE_READ(mm, end_code),
