@@ -52,10 +52,13 @@ def _large_program(bench: Bench) -> None:
     bench.figure("libjvm.so: its debug information, compressed", size / 1e6, " MB")
     report: list[Word] = ["report", "-i", "jvm.data", "--stdio", "-g", "none"]
     for flag in "--no-inline", "--inline":
-        ours = bench.measure(bench.cleanperf, *report, flag)
-        theirs = bench.measure("perf", *report, flag, runs=1)
+        ours, theirs = bench.measure_both(*report, flag)
         bench.compare(f"libjvm.so: report {flag}", ours, theirs)
         bench.compare(f"libjvm.so: report {flag}, memory", ours, theirs, metric="memory")
+    # A time without the frames is no peer's.
+    tools: list[Word] = [bench.cleanperf, "perf"]
+    found = [bench.run(tool, *report, "--inline").stdout.count("(inlined)") for tool in tools]
+    bench.figure("libjvm.so: rows of inlined functions", found[0], detail=f"perf {found[1]}")
 
 
 def run(bench: Bench) -> None:
