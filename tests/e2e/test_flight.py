@@ -77,7 +77,8 @@ def test_a_snapshot_stops_no_sampling(cleanperf, program):
 
 
 def test_a_trigger_dumps_the_spike_and_its_aftermath(cleanperf, program):
-    script = f"{program('spin')} 500; {program('touch_pages')} 40000; "
+    # The same few pages each time: memory that a virtual machine has never used is slow to get.
+    script = f"{program('spin')} 500; {program('touch_pages')} 200 100; "
     script += f"{program('wordcount')} 1; sleep 0.6"
     done = cleanperf(
         "record", "--keep-last", 5, "--trigger", "page-faults > 60k", "sh", "-c", script

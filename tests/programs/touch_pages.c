@@ -1,4 +1,4 @@
-/* Takes one page fault for each of PAGES pages. Usage: touch_pages PAGES */
+/* Takes one page fault for each of PAGES pages. Usage: touch_pages PAGES [ROUNDS] */
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -12,7 +12,10 @@ int main(int argc, char **argv)
 	if (memory == MAP_FAILED)
 		return 1;
 	madvise(memory, pages * page, MADV_NOHUGEPAGE);
-	for (size_t i = 0; i < pages; i++)
-		((volatile char *)memory)[i * page] = 1;
+	for (long rounds = argc > 2 ? strtol(argv[2], NULL, 10) : 1; rounds > 0; rounds--) {
+		madvise(memory, pages * page, MADV_DONTNEED);
+		for (size_t i = 0; i < pages; i++)
+			((volatile char *)memory)[i * page] = 1;
+	}
 	return 0;
 }
