@@ -12,6 +12,9 @@ from support import PROGRAMS, needs
 pytestmark = x86_only
 POINTERS = ["-fomit-frame-pointer", "-fno-omit-frame-pointer"]
 
+# Stops the recorder until a short command is over.
+STALLING = "sh", "-c", 'kill -STOP $PPID; (sleep 0.4; kill -CONT $PPID) & exec "$@"', "sh"
+
 
 @pytest.fixture
 def stacks_of(cleanperf):
@@ -107,24 +110,28 @@ def test_a_jits_own_unwind_tables(stacks_of, program):
 
 
 def test_a_jits_tables_are_used_by_a_recorder_that_wakes_after_its_end(stacks_of, program):
-    stalling = 'kill -STOP $PPID; (sleep 0.3; kill -CONT $PPID) & exec "$@"'
-    stacks = stacks_of("sh", "-c", stalling, "sh", program("named_jit"), "tables", "generated", 10)
+    stacks = stacks_of(*STALLING, program("named_jit"), "tables", "generated", 10)
     assert_whole(stacks, "_start", "main", "generated")
 
 
-@pytest.mark.parametrize("option", ["perf", "perf_jit"])
-def test_pythons_trampolines(stacks_of, option, monkeypatch):
+@pytest.mark.parametrize(
+    "option, wrapper, turns",
+    [("perf", (), 30_000_000), ("perf_jit", (), 30_000_000), ("perf_jit", STALLING, 3_000_000)],
+    ids=["map", "dump", "only the dump's tables"],
+)
+def test_pythons_trampolines(stacks_of, option, wrapper, turns, monkeypatch):
     monkeypatch.setenv("PYENV_VERSION", "3.13")
     python = shutil.which("python3.13") or "python3"
     probe = "import sys; sys.exit(not sys.is_stack_trampoline_active())"
     script = (
         "import os\nopen('pid', 'w').write(str(os.getpid()))\n"
-        "def leaf():\n for i in range(4000000): pass\n"
+        f"def leaf():\n for i in range({turns}): pass\n"
         "def middle(): leaf()\nmiddle()\n"
     )
     if support.run(python, "-X", option, "-c", probe, status=None).returncode:
         pytest.skip(f"needs a Python with -X {option}")
-    stacks = stacks_of(python, "-X", option, "-c", script)
+    python = support.run(python, "-c", "import sys; print(sys.executable)").stdout.strip()
+    stacks = stacks_of(*wrapper, python, "-X", option, "-c", script, flags=("-g", "-F", 1000))
     for litter in "jit-{}.dump", "perf-{}.map":
         Path("/tmp", litter.format(Path("pid").read_text())).unlink(missing_ok=True)
     assert_whole(stacks, "py::middle:<string>", "py::leaf:<string>")

@@ -1,4 +1,6 @@
 // The format is specified in Linux's tools/perf/Documentation/jitdump-specification.txt.
+#include <elf.h>
+
 #include "binary/jit/functions.h"
 
 enum {
@@ -24,6 +26,12 @@ struct record_header {
 	uint32_t type, size;
 	uint64_t time;
 };
+
+#ifdef __aarch64__
+#define HOST_MACHINE EM_AARCH64
+#else
+#define HOST_MACHINE EM_X86_64
+#endif
 
 static struct cursor cursor_of_string(const char *text)
 {
@@ -130,7 +138,7 @@ static bool read_file_header(struct jitdump *dump, struct cursor *bytes)
 	if (dump->damaged || !cursor_skip(bytes, header.size))
 		return false;
 	dump->timed = !(header.flags & FLAG_ARCH_TIMESTAMP);
-	dump->machine = header.machine;
+	dump->machine = header.machine ?: HOST_MACHINE; // CPython 3.13.0 leaves it out.
 	dump->header_time = header.time;
 	dump->line_skew = header.padding == V8_PADDING ? V8_LINE_SKEW : 0;
 	dump->by_code_index = g_hash_table_new(NULL, NULL);
