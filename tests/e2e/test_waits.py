@@ -70,13 +70,15 @@ def test_the_kernels_time_is_estimated_where_it_is_not_sampled(unprivileged):
     assert "in the kernel is an estimate" in done.stderr
 
 
-@pytest.mark.parametrize("flags", ["-D 400", "-F 400 --switch-output=1s"])
+@pytest.mark.parametrize("flags", ["-F 400 -D 400", "-F 400 --switch-output=1s"])
 def test_user_time_does_not_pass_for_the_kernels(unprivileged, program, flags):
     looping = f"for n in 1 2; do {program('spin')} 1000 & done; wait"
     unprivileged("record", "--off-cpu", "-e", "cpu-clock:u", *flags.split(), "sh", "-c", looping)
     files = list(Path().glob("perf.data*"))
     events = [wall(unprivileged, "-i", path, "--sort", "context") for path in files]
-    assert files and sum(seconds(event, context="kernel") for event in events) < 0.1
+    # It holds the time of lost samples, and of the interrupts that hit the loops.
+    lost = sum(event["quality"]["lost"] for event in events) / 400
+    assert files and sum(seconds(event, context="kernel") for event in events) < 0.12 + lost
 
 
 @needs_root
