@@ -388,7 +388,8 @@ def test_refusals(cleanperf, words, status, said):
 def test_several_recordings_add_up(cleanperf, program):
     for name, steps in ("one.data", 30), ("two.data", 60):
         cleanperf("record", "-g", "-o", name, program("spin", "-O2", "-g"), steps)
-    for keys in "comm,dso,symbol", "tid,srcline", "host,symoff":
+    # All interrupts have the tid -1, so their comm tells their rows apart.
+    for keys in "comm,dso,symbol", "comm,tid,srcline", "host,symoff":
         parts = [cleanperf.report("-i", name, "-s", keys) for name in ("one.data", "two.data")]
         merged = cleanperf.report("-i", "one.data", "-i", "two.data", "-s", keys)
         for field in "samples", "children_period":
