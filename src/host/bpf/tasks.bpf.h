@@ -45,13 +45,13 @@ static __always_inline __u32 tid_in_namespace(struct task_struct *task, __u32 pi
 }
 
 // The running task's, with its process's in the upper half. Each read of the kernel's memory is a
-// call, so the first namespace, whose ids a helper gives, saves a microsecond.
+// call, so the first namespace, whose ids a helper gives, saves them all.
 static __always_inline __u64 current_ids(__u32 pid_namespace)
 {
-	struct task_struct *task = (void *)bpf_get_current_task();
-
 	if (pid_namespace == FIRST_PID_NAMESPACE)
 		return bpf_get_current_pid_tgid();
+	struct task_struct *task = (void *)bpf_get_current_task();
+
 	return (__u64)tid_in_namespace(BPF_CORE_READ(task, group_leader), pid_namespace) << 32 |
 	       tid_in_namespace(task, pid_namespace);
 }
