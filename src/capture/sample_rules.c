@@ -107,15 +107,6 @@ static enum tally filter(struct sample_rules *rules, const struct plan_event *ev
 	return TALLY_COUNT;
 }
 
-static size_t entries_before_user(const struct perf_sample *sample)
-{
-	size_t count = 0;
-
-	while (count < sample->chain_count && sample->chain[count] != (uint64_t)PERF_CONTEXT_USER)
-		count++;
-	return count;
-}
-
 static void append(struct sample_rules *rules, size_t event, const struct perf_sample *sample,
 		   struct note_tallies *tallies, GByteArray *out)
 {
@@ -212,7 +203,7 @@ void sample_rules_apply(struct sample_rules *rules, const struct queued_record *
 	if (event->repair_ip)
 		repair_apply(rules->repairer, &event->attr, task_of(rules, &sample).space, &sample);
 	if (event->unwind && rules->options.options->raw_stacks)
-		sample.chain_count = entries_before_user(&sample);
+		sample.chain_count = sample_entries_before_user(&sample);
 	else if (event->unwind && !unwind(rules, by_worker, &sample))
 		return;
 	else if (!event->unwind && event->callchain_is_internal &&

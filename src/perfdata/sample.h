@@ -129,14 +129,22 @@ static inline bool chain_is_marker(uint64_t entry)
 	return entry >= (uint64_t)PERF_CONTEXT_MAX;
 }
 
+// How many of the chain's entries precede the marker of its user part; all, if it has none.
+static inline size_t sample_entries_before_user(const struct perf_sample *sample)
+{
+	size_t count = 0;
+
+	while (count < sample->chain_count && sample->chain[count] != (uint64_t)PERF_CONTEXT_USER)
+		count++;
+	return count;
+}
+
 // Where the user's frames begin; the chain's end if there are none.
 static inline size_t sample_first_user_entry(const struct perf_sample *sample)
 {
-	size_t first = 0;
+	size_t marker = sample_entries_before_user(sample);
 
-	while (first < sample->chain_count && sample->chain[first++] != (uint64_t)PERF_CONTEXT_USER)
-		continue;
-	return first;
+	return marker < sample->chain_count ? marker + 1 : marker;
 }
 
 // False if the register with this bit of the mask was not sampled.

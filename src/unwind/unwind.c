@@ -113,10 +113,8 @@ uint64_t unwind_check_walked(struct unwinder *unwinder, const struct space *spac
 // Moves what precedes the chain's user part to the unwinder, with room for a new one behind it.
 static uint64_t *keep_kernel_part(struct unwinder *unwinder, struct perf_sample *sample)
 {
-	size_t kept = 0;
+	size_t kept = sample_entries_before_user(sample);
 
-	while (kept < sample->chain_count && sample->chain[kept] != (uint64_t)PERF_CONTEXT_USER)
-		kept++;
 	vec_reserve(&unwinder->chain, kept + 1 + UNWIND_MOST_FRAMES);
 	if (kept)
 		memcpy(unwinder->chain.items, sample->chain, kept * sizeof(*sample->chain));
