@@ -72,12 +72,13 @@ ALWAYS_INLINE static inline void index_prefetch(const struct index *index, uint3
 		__builtin_prefetch(&index->slots[hash & index->mask]);
 }
 
-// The id that a lookup would most likely end at, or INDEX_ABSENT; to prefetch its item.
+// The id that a lookup would most likely end at, or else 0; to prefetch its item. It has no branch
+// to mispredict. The index must not be empty.
 static inline uint32_t index_guess(const struct index *index, uint32_t hash)
 {
-	const struct index_slot *slot = index->slots ? &index->slots[hash & index->mask] : NULL;
+	const struct index_slot *slot = &index->slots[hash & index->mask];
 
-	return slot && slot->hash == hash ? slot->id_plus_one - 1 : INDEX_ABSENT;
+	return (slot->id_plus_one - !!slot->id_plus_one) & -(uint32_t)(slot->hash == hash);
 }
 
 // A VEC whose items are distinct in their leading bytes, the key, which must hold no padding.

@@ -127,6 +127,7 @@ void profile_update(struct profile *profile)
 		gather_counters(profile);
 	name_new_sites(profile);
 	classify_new_entries(profile);
+	stacks_order(profile->stacks);
 	idle_threads_settle(profile);
 	quality_settle(profile);
 }
@@ -175,7 +176,7 @@ static void decoder_destroy(struct decoder *decoder)
 	if (!decoder)
 		return;
 	vec_free(&decoder->batch.pending);
-	vec_free(&decoder->batch.sites);
+	stack_batch_clear(&decoder->batch.stacks);
 	vec_free(&decoder->folded);
 	repairer_destroy(decoder->repairer);
 	unwinder_destroy(decoder->unwinder);

@@ -19,8 +19,7 @@ struct pending_sample {
 	uint64_t read_id;
 	uint64_t whole_period; // Before --time or a weight changed it.
 	uint8_t wait_reason;
-	size_t first_site;
-	uint32_t site_count, stack_hash;
+	uint32_t stack; // In the batch.
 	enum fate {
 		FATE_KEPT,
 		FATE_UNSELECTED,
@@ -34,7 +33,7 @@ struct pending_sample {
 
 struct batch {
 	VEC(struct pending_sample) pending;
-	VEC(uint32_t) sites;
+	struct stack_batch stacks;
 	uint64_t unreadable;
 };
 

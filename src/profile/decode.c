@@ -43,8 +43,12 @@ static void find_task(struct decoding *d, uint64_t moment)
 		decoder->task = tasks_find(decoder->profile->builder->tasks, d->sample.pid,
 					   d->sample.tid, moment);
 	}
-	d->user = address_context_in(decoder->profile, &decoder->task, false, d->sample.time);
-	d->kernel = address_context_in(decoder->profile, &decoder->task, true, d->sample.time);
+	d->user.space = decoder->task.space;
+	d->kernel.space = decoder->task.kernel;
+	d->user.in_kernel = false;
+	d->kernel.in_kernel = true;
+	d->user.time = d->kernel.time = d->sample.time;
+	d->user.binaries = d->kernel.binaries = decoder->profile->builder->binaries;
 	// A guest's addresses mean nothing in the host's mappings.
 	if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER ||
 	    mode == PERF_RECORD_MISC_HYPERVISOR)
@@ -60,13 +64,13 @@ static uint32_t locate_anywhere(struct decoding *d, uint64_t address, enum site_
 
 static void push_site(struct decoding *d, uint32_t site)
 {
-	vec_push(&d->decoder->batch.sites, site);
+	vec_push(&d->decoder->batch.stacks.sites, site);
 }
 
 static void push_run(struct decoding *d, const struct address_context *where,
 		     const uint64_t *addresses, size_t count, enum site_kind first_kind)
 {
-	struct batch *batch = &d->decoder->batch;
+	struct stack_batch *batch = &d->decoder->batch.stacks;
 
 	if (count && first_kind != SITE_RETURN) {
 		push_site(d, locate(&d->decoder->addresses, where, *addresses++, first_kind));
@@ -133,13 +137,13 @@ static void push_leaf(struct decoding *d)
 
 static void fold_runtime(struct decoding *d)
 {
-	size_t count = d->decoder->batch.sites.count;
+	size_t count = d->decoder->batch.stacks.sites.count;
 
 	// A reader may ask for what is folded.
 	if (d->options->name_everything) {
 		push_leaf(d);
 		push_user_callers(d);
-		d->decoder->batch.sites.count = count;
+		d->decoder->batch.stacks.sites.count = count;
 	}
 	chain_fold_interpreter(&d->chain, d->user.space, &d->decoder->folded);
 }
@@ -148,7 +152,7 @@ static void fold_runtime(struct decoding *d)
 static void push_stack(struct decoding *d)
 {
 	const struct profile_options *options = d->options;
-	struct batch *batch = &d->decoder->batch;
+	struct stack_batch *batch = &d->decoder->batch.stacks;
 
 	if (G_UNLIKELY(d->sample.marks & MARK_RUNTIME_FRAMES) && !options->interpreter_frames)
 		fold_runtime(d);
@@ -178,23 +182,17 @@ static void push_stack(struct decoding *d)
 	batch->sites.count = end;
 }
 
-// Takes the sites that were pushed since the last call as the stack.
 static void close_stack(struct decoding *d)
 {
-	struct batch *batch = &d->decoder->batch;
-	struct pending_sample *pending = &d->pending;
-
-	pending->first_site += pending->site_count;
-	pending->site_count = (uint32_t)(batch->sites.count - pending->first_site);
-	pending->stack_hash = stack_hash(
-		(struct stack){ batch->sites.items + pending->first_site, pending->site_count });
-	pending->origin.marks = d->sample.marks;
+	d->pending.stack = stack_batch_close(&d->decoder->batch.stacks);
+	d->pending.origin.marks = d->sample.marks;
 }
 
 static void emit(struct decoding *d)
 {
 	d->pending.origin.event = d->decoder->profile->events[d->pending.origin.part].whole;
-	vec_push(&d->decoder->batch.pending, d->pending);
+	vec_reserve(&d->decoder->batch.pending, 1);
+	d->decoder->batch.pending.items[d->decoder->batch.pending.count++] = d->pending;
 }
 
 // With :S every counter of the group is a sample of its own event, as in perf.
@@ -374,7 +372,6 @@ void decode_sample(struct decoder *decoder, const struct perf_event_header *reco
 		.sample = { d.sample.time, d.sample.period, record, .count = 1 },
 		.whole_period = d.sample.period,
 		.wait_reason = d.sample.wait ? d.sample.wait->reason : 0,
-		.first_site = decoder->batch.sites.count,
 		.has_labels = d.sample.wait || profile->builder->labels_every_sample,
 	};
 	if (d.options->weight_field)

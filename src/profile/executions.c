@@ -27,7 +27,7 @@ static struct execution classify_branch(const struct profile *profile,
 					const struct profile_entry *entry)
 {
 	const struct stacks *stacks = profile->stacks;
-	uint32_t source = stacks_at(stacks, entry->stack).sites[0];
+	uint32_t source = stacks_at(stacks, entry->stack)->site;
 
 	return (struct execution){ stacks->sites.items[source].key.in_kernel ? CONTEXT_UNKNOWN :
 									       CONTEXT_USER };
@@ -41,16 +41,14 @@ static struct execution classify(const struct profile *profile, const struct pro
 	if (profile->options.mode == PROFILE_BRANCHES || profile->options.mode == PROFILE_BLOCKS)
 		return classify_branch(profile, entry);
 	frames->count = 0;
-	if (facts.in_kernel) {
-		struct stack stack = stacks_at(profile->stacks, entry->stack);
+	for (uint32_t id = entry->stack; facts.in_kernel && id != STACK_ROOT;) {
+		const struct stack_node *node = stacks_at(profile->stacks, id);
+		const struct site *site = &profile->stacks->sites.items[node->site];
 
-		for (size_t i = 0; i < stack.count; i++) {
-			const struct site *site = &profile->stacks->sites.items[stack.sites[i]];
-
-			if (!site->key.in_kernel)
-				break;
-			vec_push(frames, site->kernel_frame);
-		}
+		if (!site->key.in_kernel)
+			break;
+		vec_push(frames, site->kernel_frame);
+		id = node->parent;
 	}
 	struct execution found = context_classify(facts, frames->items, frames->count);
 	const char *named = profile->origins.items[entry->origin].irq;

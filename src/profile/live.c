@@ -93,11 +93,23 @@ static uint32_t carry_site(struct profile *profile, const struct profile *old, u
 	return set_intern(&profile->stacks->sites, &old->stacks->sites.items[site].key);
 }
 
-static struct entry_key carry_key(struct profile *profile, const struct profile *old,
-				  const struct profile_entry *entry, struct batch *scratch)
+static uint32_t carry_stack(struct profile *profile, const struct profile *old, uint32_t leaf,
+			    uint32_t *new_nodes, node_list *path)
 {
-	struct profile_origin origin = old->origins.items[entry->origin];
-	struct stack stack = stacks_at(old->stacks, entry->stack);
+	uint32_t node = stacks_list_unmapped(old->stacks, leaf, new_nodes, path);
+
+	for (size_t i = path->count; i--;) {
+		uint32_t site =
+			carry_site(profile, old, stacks_at(old->stacks, path->items[i])->site);
+
+		new_nodes[path->items[i]] = node = stacks_child(profile->stacks, node, site);
+	}
+	return node;
+}
+
+static uint32_t carry_origin(struct profile *profile, const struct profile *old, uint32_t id)
+{
+	struct profile_origin origin = old->origins.items[id];
 
 	if (origin.detail.site != NO_SITE)
 		origin.detail.site = carry_site(profile, old, origin.detail.site);
@@ -105,12 +117,7 @@ static struct entry_key carry_key(struct profile *profile, const struct profile 
 		origin.labels = labels_carry(profile, old->labels.items[origin.labels]);
 	if (origin.task_flags & TASK_UNNAMED)
 		origin.comm = NULL;
-	vec_reserve(&scratch->sites, stack.count);
-	for (size_t i = 0; i < stack.count; i++)
-		scratch->sites.items[i] = carry_site(profile, old, stack.sites[i]);
-	stack.sites = scratch->sites.items;
-	return (struct entry_key){ intern_origin(profile, origin),
-				   stacks_intern(profile->stacks, stack, stack_hash(stack)) };
+	return intern_origin(profile, origin);
 }
 
 // Building the tables anew from what is left is what bounds their size.
@@ -118,11 +125,12 @@ void profile_decay(struct profile *profile, double keep)
 {
 	GStringChunk *old_strings;
 	struct profile old = profile_take_tables(profile, &old_strings);
-	struct decoder *decoder = builder_decoder(profile, 0);
+	g_autofree uint32_t *new_nodes = g_new0(uint32_t, old.stacks->nodes.count);
+	AUTO(vec_clear) node_list path = { 0 };
 	double carried = 0;
 
 	forget_reads(&profile->builder->live->notes.reads, keep);
-	address_cache_forget(&decoder->addresses);
+	address_cache_forget(&builder_decoder(profile, 0)->addresses);
 	vec_for_each(entry, &old.entries) {
 		// Most entries hold one sample. Carrying the fractions over thins them out evenly,
 		// where rounding each would keep all of them or none.
@@ -132,7 +140,9 @@ void profile_decay(struct profile *profile, double keep)
 		carried -= (double)samples;
 		if (!samples)
 			continue;
-		struct entry_key key = carry_key(profile, &old, entry, &decoder->batch);
+		struct entry_key key = { carry_origin(profile, &old, entry->origin),
+					 carry_stack(profile, &old, entry->stack, new_nodes,
+						     &path) };
 		uint32_t id = intern_entry(profile, key);
 
 		profile->entries.items[id].samples = samples;

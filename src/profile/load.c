@@ -4,7 +4,6 @@
 #include "profile/read_ahead.h"
 
 #define MOST_EXPECTED 300000
-#define USUAL_DEPTH 16
 #define PREFETCH_BYTES 1024
 
 struct loading {
@@ -69,9 +68,8 @@ static void expect_stacks(struct profile *profile)
 		vec_reserve(&profile->samples, recording->record_counts[PERF_RECORD_SAMPLE]);
 	if (!profile->options.callers)
 		return;
-	index_expect(&profile->stacks->index, samples / 2);
-	vec_reserve(&profile->stacks->heads, samples);
-	vec_reserve(&profile->stacks->words, (size_t)samples * USUAL_DEPTH);
+	index_expect(&profile->stacks->index, samples * 2);
+	vec_reserve(&profile->stacks->nodes, 2 * (size_t)samples);
 	vec_reserve(&profile->entries, samples);
 }
 

@@ -2,9 +2,6 @@
 #include "base/text.h"
 #include "profile/builder.h"
 
-// Samples between one step of fetching a stack and the next.
-#define LOOKAHEAD ((size_t)4)
-
 // False if the counter did not move, in which case it has no sample.
 static bool total_to_increase(struct profile *profile, struct pending_sample *pending)
 {
@@ -65,7 +62,7 @@ uint32_t intern_origin(struct profile *profile, struct profile_origin origin)
 uint32_t intern_entry(struct profile *profile, struct entry_key key)
 {
 	struct stacks *stacks = profile->stacks;
-	uint32_t *first = &stacks->heads.items[key.stack].first_entry;
+	uint32_t *first = &stacks->nodes.items[key.stack].first_entry;
 	uint32_t id = (uint32_t)profile->entries.count;
 
 	if (*first == INDEX_ABSENT) {
@@ -82,27 +79,6 @@ uint32_t intern_entry(struct profile *profile, struct entry_key key)
 	}
 	vec_push(&profile->entries, (struct profile_entry){ key.origin, key.stack });
 	return id;
-}
-
-// A known stack lies three cache misses away: its slot, its head, and its sites and entry.
-// gcc drops a call to a function that only prefetches, unless it is inlined first.
-ALWAYS_INLINE static inline void fetch_ahead(const struct profile *profile,
-					     const struct pending_sample *pending)
-{
-	const struct stacks *stacks = profile->stacks;
-	uint32_t far = index_guess(&stacks->index, pending[2 * LOOKAHEAD].stack_hash);
-	uint32_t near = index_guess(&stacks->index, pending[LOOKAHEAD].stack_hash);
-
-	index_prefetch(&stacks->index, pending[3 * LOOKAHEAD].stack_hash);
-	if (far != INDEX_ABSENT)
-		__builtin_prefetch(&stacks->heads.items[far]);
-	if (near != INDEX_ABSENT) {
-		struct stack known = stacks_at(stacks, near);
-
-		__builtin_prefetch(known.sites);
-		__builtin_prefetch(known.sites + known.count - 1);
-		__builtin_prefetch(&profile->entries.items[stacks->heads.items[near].first_entry]);
-	}
 }
 
 static bool count_and_keep(struct profile *profile, struct pending_sample *pending)
@@ -141,16 +117,16 @@ void merge_batch(struct profile *profile, struct batch *batch)
 	const struct profile_origin *previous = NULL;
 	struct entry_key key = { 0 };
 
-	for (size_t i = 0; i < batch->pending.count; i++) {
-		struct pending_sample *pending = &batch->pending.items[i];
+	stacks_intern(profile->stacks, &batch->stacks);
+	vec_for_each(stack, &batch->stacks.stacks) {
+		uint32_t entry = stacks_at(profile->stacks, stack->node)->first_entry;
 
-		if (i + 3 * LOOKAHEAD < batch->pending.count)
-			fetch_ahead(profile, pending);
+		if (entry != INDEX_ABSENT)
+			__builtin_prefetch(&profile->entries.items[entry]);
+	}
+	vec_for_each(pending, &batch->pending) {
 		if (!count_and_keep(profile, pending))
 			continue;
-		struct stack stack = { batch->sites.items + pending->first_site,
-				       pending->site_count };
-
 		if (pending->interrupt.name || pending->interrupt.number_plus_one)
 			pending->origin.irq = name_interrupt(profile->builder, &pending->interrupt);
 		if (pending->has_labels)
@@ -163,7 +139,7 @@ void merge_batch(struct profile *profile, struct batch *batch)
 		if (!previous || memcmp(previous, &pending->origin, sizeof(*previous)) != 0)
 			key.origin = intern_origin(profile, pending->origin);
 		previous = &pending->origin;
-		key.stack = stacks_intern(profile->stacks, stack, pending->stack_hash);
+		key.stack = batch->stacks.stacks.items[pending->stack].node;
 		pending->sample.entry = intern_entry(profile, key);
 		profile->entries.items[pending->sample.entry].samples++;
 		profile->entries.items[pending->sample.entry].period += pending->sample.period;
@@ -171,5 +147,6 @@ void merge_batch(struct profile *profile, struct batch *batch)
 			vec_push(&profile->samples, pending->sample);
 	}
 	profile->unreadable_records += batch->unreadable;
-	batch->pending.count = batch->sites.count = batch->unreadable = 0;
+	batch->pending.count = batch->unreadable = 0;
+	batch->stacks.sites.count = batch->stacks.hashes.count = batch->stacks.stacks.count = 0;
 }

@@ -1,11 +1,12 @@
-// Distinct places in code, and distinct stacks of them. Site ids depend on which thread came first,
-// so they never leave profile/ and the view.
+// Distinct places in code, and the one tree of all stacks. Site ids depend on which thread came
+// first, so they never leave profile/ and the view.
 #pragma once
 
 #include "base/index.h"
 #include "sample/context.h"
 
 #define NO_SITE UINT32_MAX
+#define STACK_ROOT 0 // The empty stack.
 
 enum site_kind {
 	SITE_EXACT,
@@ -38,44 +39,66 @@ struct entry_key {
 	uint32_t origin, stack;
 };
 
+// A stack is the node of its leaf. A parent comes before its children.
+struct stack_node {
+	uint64_t hash; // Of the whole stack.
+	uint32_t parent, site, depth;
+	uint32_t first_entry; // Or INDEX_ABSENT. Most have no other, which spares a second lookup.
+};
+
 struct stacks {
 	SET(struct site) sites;
 	VEC(struct frame_range) site_frames; // For the sites that have been named.
 	uint32_t truncated_site;
 
-	VEC(uint32_t) words; // Each stack's sites, leaf first.
-	VEC(struct stack_head {
-		size_t start;
-		uint32_t count;
-		uint32_t first_entry; // Most stacks have no other, which spares a second lookup.
-	}) heads;
+	VEC(struct stack_node) nodes;
 	struct index index;
+	uint32_t *preorder; // Each node's place in a walk from the root, after stacks_order().
 	SET(struct later_entry {
 		struct entry_key key;
 		uint32_t id_plus_one;
 	}) later_entries;
 };
 
-struct stack {
-	const uint32_t *sites;
-	size_t count;
+typedef VEC(uint32_t) node_list;
+
+// Stacks on their way into the tree. A zeroed one is empty.
+struct stack_batch {
+	VEC(uint32_t) sites;  // Each stack's, leaf first.
+	VEC(uint64_t) hashes; // Of the stack that ends at each site.
+	VEC(struct batched_stack {
+		uint32_t first, known, end; // The sites from `known` on are those of `node`.
+		uint32_t node;
+	}) stacks;
+	node_list searching;
 };
+
+// Takes the sites that were pushed since the last call as a stack, and returns its index.
+uint32_t stack_batch_close(struct stack_batch *batch);
+void stack_batch_clear(struct stack_batch *batch);
 
 struct stacks *stacks_create(void);
 void stacks_destroy(struct stacks *stacks);
-// A new one has INDEX_ABSENT for its first entry.
-uint32_t stacks_intern(struct stacks *stacks, struct stack stack, uint32_t hash);
 
-static inline uint32_t stack_hash(struct stack stack)
+uint32_t stacks_child(struct stacks *stacks, uint32_t parent, uint32_t site);
+// Sets the `node` of each.
+void stacks_intern(struct stacks *stacks, struct stack_batch *batch);
+void stacks_order(struct stacks *stacks);
+
+static inline const struct stack_node *stacks_at(const struct stacks *stacks, uint32_t node)
 {
-	return index_hash(stack.sites, stack.count * sizeof(uint32_t));
+	return &stacks->nodes.items[node];
 }
 
-static inline struct stack stacks_at(const struct stacks *stacks, uint32_t id)
+// For mapping the tree to another, with one visit to each node. Lists the stack's nodes, leaf
+// first, up to one for which `mapped` is not 0. Returns that value, or 0 at the root.
+static inline uint32_t stacks_list_unmapped(const struct stacks *stacks, uint32_t node,
+					    const uint32_t *mapped, node_list *ret)
 {
-	const struct stack_head *head = &stacks->heads.items[id];
-
-	return (struct stack){ stacks->words.items + head->start, head->count };
+	for (ret->count = 0; node != STACK_ROOT && !mapped[node];
+	     node = stacks_at(stacks, node)->parent)
+		vec_push(ret, node);
+	return mapped[node];
 }
 
 // The frame of the function that holds the site's code.

@@ -1,13 +1,9 @@
 #include "query/call_tree.h"
 
-struct node_key {
-	uint32_t parent, label;
-};
-
 static void ensure_root(struct call_tree *tree)
 {
 	// No other node has this parent.
-	struct node_key root = { UINT32_MAX, 0 };
+	struct tree_link root = { UINT32_MAX, 0 };
 
 	if (!tree->nodes.count)
 		set_intern(&tree->nodes, &root);
@@ -20,7 +16,7 @@ static inline uint32_t descend(struct call_tree *tree, uint32_t parent, uint32_t
 	uint32_t child = tree->nodes.items[parent].first_child;
 
 	if (child == TREE_ROOT || tree->nodes.items[child].label != label) {
-		struct node_key key = { parent, label };
+		struct tree_link key = { parent, label };
 
 		child = set_intern(&tree->nodes, &key);
 		tree->nodes.items[parent].first_child = child;
@@ -87,4 +83,71 @@ uint32_t call_tree_descend(struct call_tree *tree, uint32_t parent, uint32_t lab
 {
 	ensure_root(tree);
 	return descend(tree, parent, label, amount);
+}
+
+void call_tree_sum(struct call_tree *tree)
+{
+	struct tree_node *nodes = tree->nodes.items;
+
+	for (size_t id = tree->nodes.count - 1; id != TREE_ROOT; id--) {
+		struct tree_node *node = &nodes[id], *parent = &nodes[node->parent];
+
+		amount_add(&node->total, node->self);
+		amount_add(&parent->total, node->total);
+		node->next_sibling = parent->first_child;
+		parent->first_child = (uint32_t)id;
+	}
+	amount_add(&nodes[TREE_ROOT].total, nodes[TREE_ROOT].self);
+}
+
+// Nodes that will become one, chained by `next_sibling`.
+struct alike_nodes {
+	uint32_t parent, rank, first;
+};
+
+static int last_rank_first(const void *left, const void *right)
+{
+	return COMPARE(((const struct alike_nodes *)right)->rank,
+		       ((const struct alike_nodes *)left)->rank);
+}
+
+struct call_tree call_tree_merge(struct call_tree *tree, const uint32_t *ranks, size_t label_count,
+				 uint32_t *ret_nodes)
+{
+	struct tree_node *nodes = tree->nodes.items;
+	g_autofree uint32_t *chains = g_new0(uint32_t, label_count + 1); // By rank.
+	AUTO(vec_clear) VEC(struct alike_nodes) pending = { 0 };
+	struct call_tree merged = { 0 };
+
+	vec_reserve(&merged.nodes, tree->nodes.count);
+	vec_push(&pending, (struct alike_nodes){ UINT32_MAX });
+	while (pending.count) {
+		struct alike_nodes alike = pending.items[--pending.count];
+		uint32_t id = call_tree_append(&merged, alike.parent, alike.rank),
+			 from = alike.first;
+		size_t first_child = pending.count;
+
+		do {
+			ret_nodes[from] = id;
+			amount_add(&merged.nodes.items[id].self, nodes[from].self);
+			for (uint32_t child = nodes[from].first_child, next; child; child = next) {
+				uint32_t rank = ranks[nodes[child].label];
+
+				if (!chains[rank])
+					vec_push(&pending, (struct alike_nodes){ id, rank });
+				next = nodes[child].next_sibling;
+				nodes[child].next_sibling = chains[rank];
+				chains[rank] = child;
+			}
+		} while ((from = nodes[from].next_sibling));
+		for (size_t i = first_child; i < pending.count; i++) {
+			pending.items[i].first = chains[pending.items[i].rank];
+			chains[pending.items[i].rank] = 0;
+		}
+		if (pending.count - first_child > 1)
+			qsort(pending.items + first_child, pending.count - first_child,
+			      sizeof(*pending.items), last_rank_first);
+	}
+	call_tree_sum(&merged);
+	return merged;
 }

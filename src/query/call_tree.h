@@ -5,6 +5,10 @@
 
 #define TREE_ROOT 0 // Stands for all paths and has no label. As a link it means none.
 
+struct tree_link {
+	uint32_t parent, label;
+};
+
 struct tree_node {
 	uint32_t parent, label;
 	uint32_t first_child, next_sibling; // Heaviest first, after call_tree_link().
@@ -26,3 +30,36 @@ void call_tree_clear(struct call_tree *tree);
 // The child of `parent` with this label, which gains the amount.
 uint32_t call_tree_descend(struct call_tree *tree, uint32_t parent, uint32_t label,
 			   struct amount amount);
+
+// Adds a node even if it has a sibling with this label. The tree then takes no more paths.
+static inline uint32_t call_tree_append(struct call_tree *tree, uint32_t parent, uint32_t label)
+{
+	vec_push(&tree->nodes, (struct tree_node){ parent, label });
+	return (uint32_t)tree->nodes.count - 1;
+}
+
+// For appended nodes: works out each `total` from `self`, and links siblings in the order of their
+// ids.
+void call_tree_sum(struct call_tree *tree);
+
+// Joins the siblings of a summed tree that have the same label, and so on downwards. The result is
+// summed and numbered depth first, with `ranks` of the labels as its labels and siblings in their
+// order. `ret_nodes` gets where each node went. The links of `tree` are used up.
+struct call_tree call_tree_merge(struct call_tree *tree, const uint32_t *ranks, size_t label_count,
+				 uint32_t *ret_nodes);
+
+// The next node in a depth-first walk of a linked tree, or TREE_ROOT at its end. It keeps `depth`,
+// which is 0 at the root, up to date. Without `descend` it passes over the node's children.
+static inline uint32_t tree_walk_next(const struct call_tree *tree, uint32_t node, bool descend,
+				      uint32_t *depth)
+{
+	const struct tree_node *nodes = tree->nodes.items;
+
+	if (descend && nodes[node].first_child != TREE_ROOT) {
+		++*depth;
+		return nodes[node].first_child;
+	}
+	for (; node != TREE_ROOT && nodes[node].next_sibling == TREE_ROOT; --*depth)
+		node = nodes[node].parent;
+	return nodes[node].next_sibling;
+}

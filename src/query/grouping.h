@@ -4,7 +4,7 @@
 // worked out once per entry or per frame, so a frame of a stack costs one array read.
 #pragma once
 
-#include "query/table.h"
+#include "query/subtree.h"
 
 // Distinct tuples of the values of some of the keys.
 struct tuples {
@@ -31,28 +31,21 @@ struct pairing {
 struct grouping {
 	struct tuples whos, whats;
 	size_t columns[SORT_MOST_KEYS]; // Of each key, within its tuple.
-	// The table's entries, from the view's `ids`. All is sized by these, not by the profile,
-	// which may have thousands of other events.
-	const uint32_t *ids;
-	size_t id_count;
-	uint32_t *whos_by_place;	// In `ids`; INDEX_ABSENT for one that is not in the table.
+	bool tells_entries_apart;	// A `who` takes more than an origin and an execution.
+	// Grouped by `who`; sorted with children. All is sized by these, not by the profile, which
+	// may have thousands of other events.
+	subtree_items entries;
 	uint32_t *frame_whats_plus_one; // 0 until it is asked for. NULL in a small table.
 	struct pairing rows;
 	uint32_t *ranks; // By the order of arrival.
 };
 
-// Any thread may ask for a frame that was asked for before.
-uint32_t grouping_what(const struct table *table, uint32_t frame);
-
-// The row of a frame of the entry at that place in `ids`, which is added if it is new. Only until
-// the rows are ranked.
-struct row *grouping_row(struct table *table, uint32_t place, uint32_t frame);
+// The row of a frame of the entry, which is added if it is new. Only until the rows are ranked.
+struct row *grouping_row(struct table *table, uint32_t who, uint32_t entry, uint32_t frame);
 
 // Fills in `children`, adding the rows that only call.
 void grouping_add_callers(struct table *table);
 
-struct pairing pairing_start(const struct table *table);
-void pairing_clear(struct pairing *pairing);
 void pairing_look_up(struct pairing *pairing, const struct table *table, uint32_t who,
 		     uint32_t frame);
 

@@ -6,6 +6,7 @@ sources += files(
   'row_tree.c',
   'sort_key.c',
   'stack_pattern.c',
+  'subtree.c',
   'table.c',
   'table_callers.c',
   'view.c',

@@ -14,47 +14,33 @@ static uint32_t rank_of(const struct table *table, uint32_t who, uint32_t frame)
 
 static void add_stacks(struct row_members *members, const struct table *table)
 {
-	const struct grouping *grouping = table->grouping;
-	struct frame_list stack = { 0 }, path = { 0 };
+	subtree_items *items = &table->grouping->entries;
+	AUTO(subtree_clear) struct subtree subtree = subtree_start(table->view);
+	uint32_t who = INDEX_ABSENT;
 	struct view_entry entry;
 
-	for (uint32_t place = 0; place < grouping->id_count; place++) {
-		uint32_t who = grouping->whos_by_place[place];
-
-		view_describe(table->view, grouping->ids[place], &entry);
-		if (entry.event != table->options.event || who == INDEX_ABSENT)
+	if (!table->options.children)
+		subtree_sort(table->view, items);
+	vec_for_each(item, items) {
+		view_describe(table->view, item->entry, &entry);
+		if (entry.event != table->options.event)
 			continue;
-		uint32_t rank = table->options.children ? 0 : rank_of(table, who, entry.leaf);
+		uint32_t rank =
+			table->options.children ? 0 : rank_of(table, item->group, entry.leaf);
 
 		if (rank >= members->count)
 			continue;
-		view_stack(table->view, entry.id, &stack);
-		path.count = 0;
-		vec_push(&path, who);
-		vec_reserve(&path, stack.count);
-		for (size_t i = stack.count; i--;)
-			path.items[path.count++] = stack.items[i];
-		uint32_t leaf =
-			call_tree_add(&members->stacks, path.items, path.count, entry.amount);
+		if (who != item->group)
+			subtree_begin_group(&subtree, item->group);
+		who = item->group;
+		uint32_t leaf = subtree_add(&subtree, items, item, true);
 
-		members->deepest = MAX(members->deepest, stack.count);
 		if (!table->options.children)
 			vec_push(&members->rows[rank], (struct member){ leaf, true, entry.amount });
 	}
-	vec_free(&stack);
-	vec_free(&path);
-}
-
-static void link_in_any_order(struct call_tree *tree)
-{
-	vec_for_each(node, &tree->nodes)
-		node->first_child = TREE_ROOT;
-	for (uint32_t id = (uint32_t)tree->nodes.count; id-- > 1;) {
-		struct tree_node *parent = &tree->nodes.items[tree->nodes.items[id].parent];
-
-		tree->nodes.items[id].next_sibling = parent->first_child;
-		parent->first_child = id;
-	}
+	call_tree_sum(&subtree.tree);
+	members->stacks = subtree.tree;
+	subtree.tree = (struct call_tree){ 0 };
 }
 
 // A frame on the way from the root to the node that is being visited.
@@ -94,6 +80,7 @@ static void enlist_callers(struct row_members *members, const struct table *tabl
 				uint32_t rank = rank_of(table, nodes[who].label, nodes[next].label);
 
 				vec_push(&way, enter(members, nearest, next, rank));
+				members->deepest = MAX(members->deepest, way.count);
 				next = nodes[next].first_child;
 				continue;
 			}
@@ -113,10 +100,8 @@ struct row_members table_members(const struct table *table, size_t row_count)
 				       .count = row_count };
 
 	add_stacks(&members, table);
-	if (table->options.children && members.stacks.nodes.count) {
-		link_in_any_order(&members.stacks);
+	if (table->options.children)
 		enlist_callers(&members, table);
-	}
 	return members;
 }
 

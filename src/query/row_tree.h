@@ -8,7 +8,7 @@
 struct row_members {
 	// Under the root is a node for each value of the entry keys, and under those are frames.
 	struct call_tree stacks;
-	size_t deepest;
+	size_t deepest; // With children.
 	struct member_list {
 		struct member {
 			uint32_t node;

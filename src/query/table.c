@@ -46,7 +46,7 @@ static uint32_t tuple_of(const struct table *table, const struct view_entry *ent
 	return intern_tuple(entry ? &grouping->whos : &grouping->whats, values);
 }
 
-uint32_t grouping_what(const struct table *table, uint32_t frame)
+static uint32_t grouping_what(const struct table *table, uint32_t frame)
 {
 	if (!table->grouping->frame_whats_plus_one)
 		return tuple_of(table, NULL, frame);
@@ -57,16 +57,14 @@ uint32_t grouping_what(const struct table *table, uint32_t frame)
 	return *what_plus_one - 1;
 }
 
-struct pairing pairing_start(const struct table *table)
+static struct pairing pairing_start(size_t slots)
 {
-	size_t slots = MIN(table->view->profile->frames.count,
-			   table->grouping->id_count * FRAMES_PER_ENTRY);
 	uint32_t mask = (uint32_t)((UINT64_C(1) << g_bit_storage(slots)) - 1);
 
 	return (struct pairing){ .last = g_new0(struct last_pair, (size_t)mask + 1), .mask = mask };
 }
 
-void pairing_clear(struct pairing *pairing)
+static void pairing_clear(struct pairing *pairing)
 {
 	set_free(&pairing->pairs);
 	g_free(pairing->last);
@@ -81,33 +79,47 @@ void pairing_look_up(struct pairing *pairing, const struct table *table, uint32_
 		(struct last_pair){ frame, who + 1, set_intern(&pairing->pairs, &pair) };
 }
 
-struct row *grouping_row(struct table *table, uint32_t place, uint32_t frame)
+struct row *grouping_row(struct table *table, uint32_t who, uint32_t entry, uint32_t frame)
 {
-	uint32_t who = table->grouping->whos_by_place[place];
 	uint32_t id = pairing_id(&table->grouping->rows, table, who, frame);
 
 	if (id == table->rows.count)
-		vec_push(&table->rows, (struct row){ .entry = table->grouping->ids[place],
+		vec_push(&table->rows, (struct row){ .entry = entry,
 						     .frame = frame,
 						     .who = who,
 						     .what = grouping_what(table, frame) });
 	return &table->rows.items[id];
 }
 
-static void add_entry(struct table *table, uint32_t place)
+// Neighbours mostly differ in their stacks alone.
+static uint32_t who_of(const struct table *table, const struct view_entry *entry)
+{
+	const struct profile_entry *entries = table->view->profile->entries.items;
+	const subtree_items *before = &table->grouping->entries;
+	const struct profile_entry *last = before->count ? &entries[vec_last(before)->entry] : NULL;
+
+	if (last && !table->grouping->tells_entries_apart &&
+	    last->origin == entries[entry->id].origin &&
+	    last->execution == entries[entry->id].execution)
+		return vec_last(before)->group;
+	return tuple_of(table, entry, entry->other);
+}
+
+static void add_entry(struct table *table, uint32_t id)
 {
 	const double *shares = table->view->profile->counter_shares;
-	uint32_t *who = &table->grouping->whos_by_place[place];
 	struct view_entry described, *entry = &described;
+	bool kept = table->view->kept[id];
 
-	view_describe(table->view, table->grouping->ids[place], entry);
-	bool kept = table->view->kept[entry->id];
+	if (!kept && !table->options.children)
+		return;
+	view_describe(table->view, id, entry);
+	uint32_t who = who_of(table, entry);
 
-	*who = kept || table->options.children ? tuple_of(table, entry, entry->other) :
-						 INDEX_ABSENT;
+	vec_push(&table->grouping->entries, (struct subtree_item){ id, who });
 	if (!kept)
 		return;
-	struct row *row = grouping_row(table, place, entry->leaf);
+	struct row *row = grouping_row(table, who, id, entry->leaf);
 
 	if (entry->event != table->options.event) {
 		row->peers_period += entry->amount.period;
@@ -195,16 +207,21 @@ struct table *table_build(const struct view *view, const struct table_options *o
 		grouping->columns[i] = options->order.keys[i]->source == KEY_OF_FRAME ?
 					       grouping->whats.width++ :
 					       grouping->whos.width++;
-	grouping->ids = view->ids + first->first_id;
-	grouping->id_count = last->first_id + last->id_count - first->first_id;
-	grouping->rows = pairing_start(table);
-	if (grouping->id_count * FRAMES_PER_ENTRY >= frame_count)
+	grouping->tells_entries_apart = sort_order_needs(&options->order, NEEDS_CALLERS) ||
+					sort_order_needs(&options->order, NEEDS_PARENT) ||
+					sort_order_needs(&options->order, NEEDS_TRACES);
+	size_t count = last->first_id + last->id_count - first->first_id;
+
+	grouping->rows = pairing_start(MIN(frame_count, count * FRAMES_PER_ENTRY));
+	if (count * FRAMES_PER_ENTRY >= frame_count)
 		grouping->frame_whats_plus_one = g_new0(uint32_t, frame_count);
-	grouping->whos_by_place = g_new(uint32_t, grouping->id_count);
-	for (uint32_t place = 0; place < grouping->id_count; place++)
-		add_entry(table, place);
-	if (options->children)
+	vec_reserve(&grouping->entries, count);
+	for (size_t i = 0; i < count; i++)
+		add_entry(table, view->ids[first->first_id + i]);
+	if (options->children) {
+		subtree_sort(view, &grouping->entries);
 		grouping_add_callers(table);
+	}
 	rank_rows(table);
 	return table;
 }
@@ -224,7 +241,7 @@ void table_destroy(struct table *table)
 	pairing_clear(&table->grouping->rows);
 	g_free(table->grouping->frame_whats_plus_one);
 	g_free(table->grouping->ranks);
-	g_free(table->grouping->whos_by_place);
+	vec_free(&table->grouping->entries);
 	g_free(table->grouping);
 	vec_free(&table->rows);
 	g_free(table);

@@ -1,84 +1,74 @@
-// Adds each entry to the rows of all its frames. Threads sum ranges of entries apart, and the sums
-// are joined in the order of the ranges.
-#include "base/parallel.h"
+// Adds each entry to the rows of all its frames, by a walk over the tree of each `who`.
 #include "query/grouping.h"
 
-// Fewer are not worth a thread.
-#define ENTRIES_PER_THREAD 16384
-
-struct caller_sum {
-	struct amount amount;
-	uint32_t last_place;
-	uint32_t first_place, first_frame;
-};
+#define NO_ROW UINT32_MAX
+// Parts of a tree can be summed apart, and then stay in the cache.
+#define NODES_IN_A_PART 4096
 
 struct summing {
 	struct table *table;
-	size_t range_count;
-	VEC(struct caller_sum) sums[PARALLEL_MOST_THREADS];
+	VEC(uint32_t) way;	    // The row of each node from the root down.
+	VEC(uint32_t) times_on_way; // By row.
 };
 
-static void sum_range(void *context, size_t range, unsigned int worker)
+static void leave_to(struct summing *summing, size_t length)
 {
-	struct summing *summing = context;
-	const struct table *table = summing->table;
-	const struct profile *profile = table->view->profile;
-	const struct grouping *grouping = table->grouping;
-	size_t end = grouping->id_count * (range + 1) / summing->range_count;
-	struct pairing pairing = pairing_start(table);
-	struct frame_list stack = { 0 };
-	__auto_type sums = summing->sums[range]; // A copy, off the other threads' cache lines.
+	while (summing->way.count > length) {
+		uint32_t row = summing->way.items[--summing->way.count];
 
-	for (uint32_t place = grouping->id_count * range / summing->range_count; place < end;
-	     place++) {
-		const uint32_t id = grouping->ids[place];
-		const struct profile_entry *entry = &profile->entries.items[id];
-		bool is_own = profile->origins.items[entry->origin].event == table->options.event;
-		const struct amount amount = { is_own * entry->samples, is_own * entry->period };
-		const uint32_t who = grouping->whos_by_place[place];
-
-		view_stack(table->view, id, &stack);
-		vec_for_each(frame, &stack) {
-			if (!view_keeps_frame(table->view, *frame))
-				continue;
-			uint32_t pair = pairing_id(&pairing, table, who, *frame);
-
-			if (G_UNLIKELY(pair == sums.count))
-				vec_push(&sums,
-					 (struct caller_sum){ amount, place, place, *frame });
-			struct caller_sum *sum = &sums.items[pair];
-
-			// A function that recurses counts once.
-			if (sum->last_place != place) {
-				sum->last_place = place;
-				amount_add(&sum->amount, amount);
-			}
-		}
+		if (row != NO_ROW)
+			summing->times_on_way.items[row]--;
 	}
-	summing->sums[range] = sums;
-	vec_free(&stack);
-	pairing_clear(&pairing);
+}
+
+static void sum_tree(struct summing *summing, struct call_tree *tree,
+		     const struct subtree_item *any)
+{
+	struct table *table = summing->table;
+	uint32_t depth = 0;
+
+	call_tree_sum(tree);
+	for (uint32_t id = tree_walk_next(tree, TREE_ROOT, true, &depth);
+	     (id = tree_walk_next(tree, id, true, &depth));) {
+		const struct tree_node *node = &tree->nodes.items[id];
+
+		leave_to(summing, depth - 2);
+		if (!view_keeps_frame(table->view, node->label)) {
+			vec_push(&summing->way, NO_ROW);
+			continue;
+		}
+		struct row *row = grouping_row(table, any->group, any->entry, node->label);
+		uint32_t number = (uint32_t)(row - table->rows.items);
+
+		vec_push(&summing->way, number);
+		vec_extend_to(&summing->times_on_way, table->rows.count);
+		// A function that recurses counts once.
+		if (!summing->times_on_way.items[number]++)
+			amount_add(&row->children, node->total);
+	}
+	leave_to(summing, 0);
 }
 
 void grouping_add_callers(struct table *table)
 {
 	const struct profile *profile = table->view->profile;
-	size_t worth = table->grouping->frame_whats_plus_one ?
-			       table->grouping->id_count / ENTRIES_PER_THREAD + 1 :
-			       1;
-	unsigned int threads =
-		worth > 1 ? MIN(parallel_thread_count(profile->options.threads), worth) : 1;
-	struct summing summing = { table, threads };
+	const subtree_items *items = &table->grouping->entries;
+	AUTO(subtree_clear) struct subtree subtree = subtree_start(table->view);
+	struct summing summing = { table };
 
-	for (uint32_t frame = 0; threads > 1 && frame < profile->frames.count; frame++)
-		grouping_what(table, frame);
-	parallel_run(&(struct parallel_job){ threads, threads, &summing, sum_range });
-	for (size_t range = 0; range < summing.range_count; range++) {
-		vec_for_each(sum, &summing.sums[range]) {
-			struct row *row = grouping_row(table, sum->first_place, sum->first_frame);
+	vec_for_each(item, items) {
+		uint32_t origin = profile->entries.items[item->entry].origin;
 
-			amount_add(&row->children, sum->amount);
+		if (subtree.tree.nodes.count == 1)
+			subtree_begin_group(&subtree, item->group);
+		subtree_add(&subtree, items, item,
+			    profile->origins.items[origin].event == table->options.event);
+		if (item == vec_last(items) || item[1].group != item->group ||
+		    subtree.tree.nodes.count > NODES_IN_A_PART + 8 * subtree.way.count) {
+			sum_tree(&summing, &subtree.tree, item);
+			subtree_empty(&subtree);
 		}
-		vec_free(&summing.sums[range]);
 	}
+	vec_free(&summing.way);
+	vec_free(&summing.times_on_way);
 }

@@ -6,39 +6,52 @@
 #include "sample/wait.h"
 
 // Without the callees that are ignored.
-static struct stack stack_of(const struct view *view, uint32_t id)
+static uint32_t leaf_of(const struct view *view, uint32_t id)
 {
-	struct stack stack =
-		stacks_at(view->profile->stacks, view->profile->entries.items[id].stack);
-	uint32_t skipped = view->skipped_sites ? view->skipped_sites[id] : 0;
-
-	return (struct stack){ stack.sites + skipped, stack.count - skipped };
+	return view->leaves ? view->leaves[id] : view->profile->entries.items[id].stack;
 }
 
-// An interrupt's own end at its entry, unless it is billed to the task.
-static size_t count_shown_sites(const struct view *view, uint32_t id)
+// Before max_stack cuts it.
+static struct shown_stack whole_stack_of(const struct view *view, uint32_t id)
 {
 	const struct profile *profile = view->profile;
 	const struct profile_entry *entry = &profile->entries.items[id];
+	const struct profile_origin *origin = &profile->origins.items[entry->origin];
 	const struct profile_execution *execution = &profile->executions.items[entry->execution];
-	size_t count = stacks_at(profile->stacks, entry->stack).count;
+	uint32_t leaf = leaf_of(view, id), depth = stacks_at(profile->stacks, leaf)->depth;
+	uint32_t skipped = stacks_at(profile->stacks, entry->stack)->depth - depth;
 
-	if (!profile->events[profile->origins.items[entry->origin].event].has_callers)
-		count = 1;
-	else if (execution->entity && !view->filter.irq_in_task)
-		count = MIN(count, execution->own_sites);
-	return count - (view->skipped_sites ? view->skipped_sites[id] : 0);
+	if (!profile->events[origin->event].has_callers)
+		return (struct shown_stack){ leaf, 1 };
+	if (execution->entity && !view->filter.irq_in_task)
+		return (struct shown_stack){ leaf, MIN(depth, execution->own_sites - skipped) };
+	return (struct shown_stack){ leaf, depth, origin->marks & MARK_STACK_CUT };
+}
+
+struct shown_stack view_shown_stack(const struct view *view, uint32_t id)
+{
+	struct shown_stack stack = whole_stack_of(view, id);
+	uint32_t most = view->profile->options.max_stack;
+
+	return most && most < stack.count ? (struct shown_stack){ stack.leaf, most, true } : stack;
+}
+
+// The frame of the function that holds the leaf's code. Its caller becomes the leaf.
+static uint32_t pop_frame(const struct view *view, struct shown_stack *stack)
+{
+	const struct stack_node *node = stacks_at(view->profile->stacks, stack->leaf);
+
+	stack->leaf = node->parent;
+	stack->count--;
+	return stacks_outer_frame(view->profile->stacks, node->site);
 }
 
 uint32_t view_parent(const struct view *view, uint32_t id)
 {
-	const struct profile *profile = view->profile;
-	struct stack stack = stack_of(view, id);
+	for (struct shown_stack stack = whole_stack_of(view, id); view->is_parent && stack.count;) {
+		uint32_t frame = pop_frame(view, &stack);
 
-	for (size_t i = 0; view->is_parent && i < count_shown_sites(view, id); i++) {
-		uint32_t frame = stacks_outer_frame(profile->stacks, stack.sites[i]);
-
-		if (view->is_parent[profile->frames.items[frame].function])
+		if (view->is_parent[view->profile->frames.items[frame].function])
 			return frame;
 	}
 	return NO_FRAME;
@@ -46,10 +59,8 @@ uint32_t view_parent(const struct view *view, uint32_t id)
 
 uint32_t view_program_frame(const struct view *view, uint32_t id)
 {
-	struct stack stack = stack_of(view, id);
-
-	for (size_t i = 0; i < count_shown_sites(view, id); i++) {
-		uint32_t frame = stacks_outer_frame(view->profile->stacks, stack.sites[i]);
+	for (struct shown_stack stack = whole_stack_of(view, id); stack.count;) {
+		uint32_t frame = pop_frame(view, &stack);
 		const struct profile_dso *dso = profile_dso_of(view->profile, frame);
 
 		if (!dso->kernel && !is_c_library(dso->name))
@@ -72,19 +83,18 @@ static uint32_t *skip_callees(const struct view *view)
 {
 	const struct profile *profile = view->profile;
 	g_autofree bool *matches = match_functions(profile, view->filter.ignored_callers);
-	uint32_t *skipped = g_new0(uint32_t, profile->entries.count + 1);
+	uint32_t *leaves = g_new(uint32_t, profile->entries.count + 1);
 
 	for (uint32_t id = 0; id < profile->entries.count; id++) {
-		const uint32_t *sites = stack_of(view, id).sites;
+		leaves[id] = profile->entries.items[id].stack;
+		for (struct shown_stack stack = whole_stack_of(view, id); stack.count;) {
+			uint32_t node = stack.leaf;
 
-		for (size_t i = count_shown_sites(view, id); !skipped[id] && i-- > 1;) {
-			uint32_t frame = stacks_outer_frame(profile->stacks, sites[i]);
-
-			if (matches[profile->frames.items[frame].function])
-				skipped[id] = (uint32_t)i;
+			if (matches[profile->frames.items[pop_frame(view, &stack)].function])
+				leaves[id] = node;
 		}
 	}
-	return skipped;
+	return leaves;
 }
 
 void view_describe(const struct view *view, uint32_t id, struct view_entry *ret)
@@ -106,7 +116,7 @@ void view_describe(const struct view *view, uint32_t id, struct view_entry *ret)
 		.cpu = origin->cpu,
 		.context = execution->context,
 		.irq = execution->irq,
-		.leaf = stacks_outer_frame(stacks, stack_of(view, id).sites[0]),
+		.leaf = stacks_outer_frame(stacks, stacks_at(stacks, leaf_of(view, id))->site),
 		.other = origin->detail.site == NO_SITE ?
 				 NO_FRAME :
 				 stacks_outer_frame(stacks, origin->detail.site),
@@ -287,7 +297,7 @@ struct view *view_create(const struct profile *profile, const struct view_filter
 	view->host = text_clean(features_string(&profile->recording->features, FEATURE_HOSTNAME) ?:
 					"unknown");
 	if (filter->ignored_callers)
-		view->skipped_sites = skip_callees(view);
+		view->leaves = skip_callees(view);
 	if (filter->stack)
 		view->stack_passes = stack_pattern_test(view);
 	if (filter->parent)
@@ -314,7 +324,7 @@ void view_destroy(struct view *view)
 	g_free(view->kept);
 	g_free(view->frame_passes);
 	g_free(view->is_parent);
-	g_free(view->skipped_sites);
+	g_free(view->leaves);
 	g_free(view->stack_passes);
 	vec_free(&view->topology);
 	g_free(view->ids);
@@ -361,21 +371,16 @@ static inline void append_site(const struct stacks *stacks, uint32_t site, size_
 
 void view_stack(const struct view *view, uint32_t id, struct frame_list *ret)
 {
-	const struct profile *profile = view->profile;
-	const struct profile_entry *entry = &profile->entries.items[id];
-	const struct profile_origin *origin = &profile->origins.items[entry->origin];
-	const struct profile_execution *execution = &profile->executions.items[entry->execution];
-	struct stack stack = { stack_of(view, id).sites, count_shown_sites(view, id) };
-	size_t most = profile->options.max_stack ? profile->options.max_stack : stack.count;
-	bool cut = origin->marks & MARK_STACK_CUT && profile->events[origin->event].has_callers &&
-		   (!execution->entity || view->filter.irq_in_task);
+	const struct stacks *stacks = view->profile->stacks;
+	struct shown_stack stack = view_shown_stack(view, id);
 	struct frame_list list = { ret->items, 0, ret->capacity };
-	size_t shown = MIN(stack.count, most);
 
-	vec_reserve(&list, shown + 1);
-	for (size_t i = 0; i < shown; i++)
-		append_site(profile->stacks, stack.sites[i], shown - i, &list);
-	if (cut || most < stack.count)
-		append_site(profile->stacks, profile->stacks->truncated_site, 0, &list);
+	vec_reserve(&list, stack.count + 1);
+	for (; stack.count; stack.count--) {
+		append_site(stacks, stacks_at(stacks, stack.leaf)->site, stack.count, &list);
+		stack.leaf = stacks_at(stacks, stack.leaf)->parent;
+	}
+	if (stack.is_cut)
+		append_site(stacks, stacks->truncated_site, 0, &list);
 	*ret = list;
 }

@@ -60,7 +60,7 @@ struct view {
 	bool *kept;		   // By entry.
 	bool *frame_passes;	   // By frame; NULL if no filter tests frames.
 	bool *is_parent;	   // By function; NULL without the filter's pattern.
-	uint32_t *skipped_sites;   // By entry; NULL without `ignored_callers`.
+	uint32_t *leaves;	   // The node of each entry; NULL without `ignored_callers`.
 	bool *stack_passes;	   // By entry; NULL without the filter's pattern.
 	char *host;		   // The recording's.
 	topology_list topology;	   // By CPU.
@@ -126,6 +126,14 @@ static inline bool view_keeps_frame(const struct view *view, uint32_t frame)
 	for (struct view_entry entry = { 0 }; (entry).id < (view)->profile->entries.count; \
 	     (entry).id++)                                                                 \
 		if (view_entry(view, (entry).id, &(entry)))
+
+// The part of the profile's tree that an entry shows: so many sites from a node upwards.
+struct shown_stack {
+	uint32_t leaf, count;
+	bool is_cut;
+};
+
+struct shown_stack view_shown_stack(const struct view *view, uint32_t id);
 
 // A caller's buffer: start it zeroed, reuse it, and vec_free() it.
 struct frame_list {

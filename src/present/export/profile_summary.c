@@ -144,7 +144,7 @@ static char *take_frames(const struct flame_tree *flames, uint32_t *node)
 static void write_hottest_stack(const struct profile_summary *summary, uint32_t event)
 {
 	AUTO(flame_tree_clear)
-	struct flame_tree flames = flame_tree_of_event(summary->view, event, 0);
+	struct flame_tree flames = flame_tree_of_event(summary->view, event);
 	const struct tree_node *nodes = flames.tree.nodes.items;
 	uint32_t node = flame_tree_hottest(&flames);
 

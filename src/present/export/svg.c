@@ -36,7 +36,7 @@ static struct event_graph build_graph(const struct view *view, uint32_t event)
 	g_autofree char *contexts = contexts_line(view, event);
 
 	struct event_graph graph = {
-		flame_tree_of_event(view, event, 0),
+		flame_tree_of_event(view, event),
 		g_strdup_printf("%s: %" PRIu64 " samples%s%s", profile->events[event].name,
 				view->events[event].kept.samples, contexts ? "; " : "",
 				contexts ? contexts : ""),

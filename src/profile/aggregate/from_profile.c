@@ -8,7 +8,9 @@ struct adding {
 	struct aggregate *aggregate;
 	const struct profile *profile;
 	const struct aggregate_addition *addition;
-	uint32_t *frames; // One more than the aggregate's id of each of the profile's, or 0.
+	uint32_t *frames,
+		*nodes; // One more than the aggregate's id of each of the profile's, or 0.
+	node_list path;
 	SET(struct known_origin {
 		struct origin_ids {
 			uint32_t origin, execution;
@@ -64,25 +66,34 @@ static struct aggregate_frame describe_frame(const struct adding *adding, uint32
 	return ret;
 }
 
+static uint32_t add_site(struct adding *adding, uint32_t node, uint32_t site)
+{
+	struct frame_range range = adding->profile->stacks->site_frames.items[site];
+
+	for (uint32_t id = range.first + range.count; id-- > range.first;) {
+		if (!adding->frames[id]) {
+			struct aggregate_frame frame = describe_frame(adding, id);
+
+			adding->frames[id] = set_intern(&adding->aggregate->frames, &frame) + 1;
+		}
+		node = aggregate_node(adding->aggregate, node, adding->frames[id] - 1);
+	}
+	return node;
+}
+
 static uint32_t add_stack(struct adding *adding, const struct profile_entry *entry)
 {
 	const struct profile *profile = adding->profile;
-	struct stack stack = stacks_at(profile->stacks, entry->stack);
-	bool has_callers = profile->events[profile->origins.items[entry->origin].part].has_callers;
-	uint32_t node = AGGREGATE_ROOT;
+	const struct stacks *stacks = profile->stacks;
 
-	for (size_t i = has_callers ? stack.count : 1; i-- > 0;) {
-		struct frame_range range = profile->stacks->site_frames.items[stack.sites[i]];
+	if (!profile->events[profile->origins.items[entry->origin].part].has_callers)
+		return add_site(adding, AGGREGATE_ROOT, stacks_at(stacks, entry->stack)->site);
+	uint32_t node =
+		stacks_list_unmapped(stacks, entry->stack, adding->nodes, &adding->path) - 1;
 
-		for (uint32_t id = range.first + range.count; id-- > range.first;) {
-			if (!adding->frames[id]) {
-				struct aggregate_frame frame = describe_frame(adding, id);
-
-				adding->frames[id] =
-					set_intern(&adding->aggregate->frames, &frame) + 1;
-			}
-			node = aggregate_node(adding->aggregate, node, adding->frames[id] - 1);
-		}
+	for (size_t i = adding->path.count; i--;) {
+		node = add_site(adding, node, stacks_at(stacks, adding->path.items[i])->site);
+		adding->nodes[adding->path.items[i]] = node + 1;
 	}
 	return node;
 }
@@ -240,7 +251,8 @@ void aggregate_add_profile(struct aggregate *aggregate, const struct profile *pr
 			   const struct aggregate_addition *addition)
 {
 	struct adding adding = { aggregate, profile, addition,
-				 g_new0(uint32_t, profile->frames.count + 1) };
+				 g_new0(uint32_t, profile->frames.count + 1),
+				 g_new0(uint32_t, profile->stacks->nodes.count) };
 	struct aggregate_interval interval =
 		interval_at(&adding, addition->start - addition->clock_offset);
 
@@ -256,4 +268,6 @@ void aggregate_add_profile(struct aggregate *aggregate, const struct profile *pr
 	}
 	set_free(&adding.origins);
 	g_free(adding.frames);
+	g_free(adding.nodes);
+	vec_free(&adding.path);
 }

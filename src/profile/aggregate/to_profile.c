@@ -5,7 +5,7 @@
 #include "profile/unit_name.h"
 #include "sample/wait.h"
 
-// A small tree can stand for far more frames than memory holds.
+// A small tree can stand for far more frames than an export could write.
 #define MOST_FRAMES_IN_STACKS (UINT64_C(1) << 29)
 // Above it, a function's `start` has its build.
 #define BUILD_SHIFT 40
@@ -20,16 +20,21 @@ struct restoring {
 	struct profile *profile;
 	GHashTable *events;	       // One more than their index, by the aggregate's name.
 	SET(struct site_frames) sites; // As the profile numbers them, less the first.
-	struct restored_node {
-		uint32_t site, stack; // One more than each, or 0.
-		uint32_t caller;      // The node of the site before.
-	} * nodes;
+	uint32_t *nodes; // The profile's for each of the aggregate's, or STACK_ROOT until it is
+			 // needed.
+	uint64_t frames_in_stacks;
 	struct restored_origin {
 		bool is_known;
 		uint32_t id, execution;
 	} * origins;
-	VEC(uint32_t) path, stack;
+	node_list path;
 };
+
+static bool has_too_many_frames(const struct restoring *restoring)
+{
+	return restoring->frames_in_stacks > MOST_FRAMES_IN_STACKS ||
+	       restoring->profile->frames.count > MOST_FRAMES_IN_STACKS / 32;
+}
 
 static const char *restore_linker_name(struct profile *profile, const char *name)
 {
@@ -112,48 +117,41 @@ static uint32_t intern_site(struct restoring *restoring, struct site_frames fram
 	}
 }
 
-// Also those above it.
-static void restore_node(struct restoring *restoring, uint32_t leaf)
+static void restore_node(struct restoring *restoring, uint32_t id)
 {
-	const struct aggregate *aggregate = restoring->aggregate;
-	struct restored_node *nodes = restoring->nodes;
+	struct profile *profile = restoring->profile;
+	struct aggregate_node node = restoring->aggregate->nodes.items[id];
+	uint32_t above = node.parent == AGGREGATE_ROOT ? STACK_ROOT : restoring->nodes[node.parent];
+	struct stack_node outer = *stacks_at(profile->stacks, above);
+	bool is_inlined = above != STACK_ROOT &&
+			  restoring->aggregate->frames.items[node.frame].traits & FRAME_INLINED;
 
-	for (uint32_t id = leaf; id != AGGREGATE_ROOT && !nodes[id].site;
-	     id = aggregate->nodes.items[id].parent)
-		vec_push(&restoring->path, id);
-	while (restoring->path.count) {
-		uint32_t id = restoring->path.items[--restoring->path.count];
-		struct aggregate_node node = aggregate->nodes.items[id];
-		bool is_inlined = node.parent != AGGREGATE_ROOT &&
-				  aggregate->frames.items[node.frame].traits & FRAME_INLINED;
-		uint32_t outer = is_inlined ? nodes[node.parent].site - 1 : NO_SITE;
-
-		nodes[id].caller = is_inlined ? nodes[node.parent].caller : node.parent;
-		if (is_inlined && (!restoring->profile->options.inlines ||
-				   restoring->profile->frames.count > MOST_FRAMES_IN_STACKS / 32))
-			nodes[id].site = outer + 1;
-		else
-			nodes[id].site =
-				intern_site(restoring, (struct site_frames){ node.frame, outer }) +
-				1;
+	if (is_inlined && (!profile->options.inlines || has_too_many_frames(restoring))) {
+		restoring->nodes[id] = above;
+		return;
 	}
+	uint32_t site = intern_site(
+		restoring, (struct site_frames){ node.frame, is_inlined ? outer.site : NO_SITE });
+	uint32_t caller = is_inlined ? outer.parent : above;
+
+	restoring->nodes[id] =
+		stacks_child(profile->stacks, profile->options.callers ? caller : STACK_ROOT, site);
 }
 
 static uint32_t restore_stack(struct restoring *restoring, uint32_t leaf)
 {
-	struct restored_node *nodes = restoring->nodes;
+	for (uint32_t id = leaf; id != AGGREGATE_ROOT && !restoring->nodes[id];
+	     id = restoring->aggregate->nodes.items[id].parent)
+		vec_push(&restoring->path, id);
+	while (restoring->path.count)
+		restore_node(restoring, restoring->path.items[--restoring->path.count]);
+	struct stack_node *node = &restoring->profile->stacks->nodes.items[restoring->nodes[leaf]];
 
-	if (nodes[leaf].stack)
-		return nodes[leaf].stack - 1;
-	restore_node(restoring, leaf);
-	restoring->stack.count = 0;
-	for (uint32_t id = leaf; id != AGGREGATE_ROOT;
-	     id = restoring->profile->options.callers ? nodes[id].caller : AGGREGATE_ROOT)
-		vec_push(&restoring->stack, nodes[id].site - 1);
-	struct stack stack = { restoring->stack.items, restoring->stack.count };
-
-	nodes[leaf].stack = stacks_intern(restoring->profile->stacks, stack, stack_hash(stack)) + 1;
-	return nodes[leaf].stack - 1;
+	if (node->first_entry == INDEX_ABSENT) {
+		node->first_entry = (uint32_t)restoring->profile->entries.count;
+		restoring->frames_in_stacks += node->depth;
+	}
+	return restoring->nodes[leaf];
 }
 
 static uint32_t restore_execution(struct profile *profile, const struct aggregate_origin *origin)
@@ -238,7 +236,7 @@ static uint32_t add_entry(struct restoring *restoring, struct aggregate_row row)
 	const struct restored_origin *origin = &restoring->origins[key.origin];
 	struct profile *profile = restoring->profile;
 
-	if (profile->stacks->words.count > MOST_FRAMES_IN_STACKS ||
+	if (has_too_many_frames(restoring) ||
 	    (!origin->is_known && !restore_origin(restoring, key.origin))) {
 		profile->unreadable_records += row.samples;
 		return INDEX_ABSENT;
@@ -372,8 +370,7 @@ struct error *profile_from_aggregate(const struct aggregate *aggregate,
 {
 	AUTO(profile_destroyp) struct profile *profile = profile_create(description, NULL, options);
 	g_autoptr(GHashTable) events = g_hash_table_new(g_str_hash, g_str_equal);
-	g_autofree struct restored_node *nodes =
-		g_new0(struct restored_node, aggregate->nodes.count + 1);
+	g_autofree uint32_t *nodes = g_new0(uint32_t, aggregate->nodes.count + 1);
 	g_autofree struct restored_origin *origins =
 		g_new0(struct restored_origin, aggregate->origins.count + 1);
 	struct restoring restoring = { aggregate, profile, events, .nodes = nodes,
@@ -388,12 +385,11 @@ struct error *profile_from_aggregate(const struct aggregate *aggregate,
 	add_entries(&restoring, part);
 	set_free(&restoring.sites);
 	vec_free(&restoring.path);
-	vec_free(&restoring.stack);
-	if (profile->stacks->words.count > MOST_FRAMES_IN_STACKS ||
-	    profile->frames.count > MOST_FRAMES_IN_STACKS / 32)
+	if (has_too_many_frames(&restoring))
 		return error_advise(
 			error_new("the distinct stacks hold too many frames for one profile"),
 			"choose a shorter time, or fewer hosts");
+	stacks_order(profile->stacks);
 	join_builds(profile);
 	name_namesakes(profile);
 	gather_counters(profile);

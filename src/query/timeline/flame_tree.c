@@ -1,125 +1,127 @@
 #include "query/timeline/flame_tree.h"
 
 #include <inttypes.h>
-#include <pthread.h>
 
-#include "base/parallel.h"
+#include "query/subtree.h"
 #include "query/timeline/marked_stack.h"
-#include "query/timeline/path_tree.h"
 
-#define ENTRIES_PER_CHUNK 8192
-#define USUAL_PATH_WORDS 24
-
-// What one thread remembers, so that it seldom needs the lock.
-struct labeller {
-	uint32_t *known; // One more than the label, by context and then by frame.
-	struct flame_label command;
-	uint32_t command_label;
-	struct marked_stack stack;
+// Entries whose frames get the same labels, and so can share nodes.
+struct flame_group {
+	uint32_t command;
+	struct frame_contexts contexts;
 };
 
-// Until they are ranked, labels are numbered in whatever order the threads meet them.
-struct grower {
+struct flame_builder {
 	const struct view *view;
 	const struct flame_options *options;
-	struct amount *amounts; // By entry.
-	unsigned int thread_count;
-	struct labeller labellers[PARALLEL_MOST_THREADS];
-	struct path_list paths[PARALLEL_MOST_THREADS];
-
-	pthread_mutex_t lock; // Guards what follows.
-	SET(struct flame_label) labels;
+	struct subtree subtree;
+	subtree_items entries;
+	SET(struct flame_group) groups;
+	SET(struct flame_label) labels; // In the order of their arrival.
+	uint32_t *known;		// One more than the label, by context and then by frame.
+	struct marked_stack stack;
 	GStringChunk *names;
 };
 
 // A narrow box shows only the start of a name, and that of an address is all zeros.
-static const char *name_to_draw(struct grower *grower, uint32_t id)
+static const char *name_to_draw(struct flame_builder *builder, uint32_t id)
 {
-	const struct profile_function *function = &grower->view->profile->functions.items[id];
-	const struct profile_dso *dso = &grower->view->profile->dsos.items[function->dso];
+	const struct profile_function *function = &builder->view->profile->functions.items[id];
+	const struct profile_dso *dso = &builder->view->profile->dsos.items[function->dso];
 
-	if (grower->options->by_name || function->naming != NAMED_BY_ADDRESS || !dso->binary)
+	if (builder->options->by_name || function->naming != NAMED_BY_ADDRESS || !dso->binary)
 		return function->name;
 	g_autofree char *name = g_strdup_printf("%s@%#" PRIx64, dso->name,
 						g_ascii_strtoull(function->name, NULL, 16));
 
-	return g_string_chunk_insert_const(grower->names, name);
+	return g_string_chunk_insert_const(builder->names, name);
 }
 
-static uint32_t intern_label(struct grower *grower, struct flame_label label)
+static uint32_t intern_label(struct flame_builder *builder, struct flame_label label)
 {
-	pthread_mutex_lock(&grower->lock);
 	if (label.function != NO_FUNCTION)
-		label.name = name_to_draw(grower, label.function);
-	if (grower->options->by_name)
+		label.name = name_to_draw(builder, label.function);
+	if (builder->options->by_name)
 		label = (struct flame_label){ label.name, NO_FUNCTION, CONTEXT_COUNT };
-	uint32_t id = set_intern(&grower->labels, &label);
-
-	pthread_mutex_unlock(&grower->lock);
-	return id;
+	return set_intern(&builder->labels, &label);
 }
 
-static uint32_t label_of_command(struct grower *grower, struct labeller *labeller,
-				 const struct view_entry *entry)
+static uint32_t label_of_frame(struct flame_builder *builder, uint32_t frame, enum context context)
 {
-	struct flame_label label = { entry->comm, NO_FUNCTION, CONTEXT_COUNT };
+	const struct profile *profile = builder->view->profile;
+	uint32_t *known = &builder->known[context * profile->frames.count + frame];
 
-	if (context_is_irq(entry->context) && !grower->view->filter.irq_in_task)
-		label.context = entry->context;
-	if (label.name != labeller->command.name || label.context != labeller->command.context) {
-		labeller->command = label;
-		labeller->command_label = intern_label(grower, label);
-	}
-	return labeller->command_label;
+	if (G_UNLIKELY(!*known))
+		*known = 1 +
+			 intern_label(builder, (struct flame_label){
+						       NULL, profile->frames.items[frame].function,
+						       context });
+	return *known - 1;
 }
 
-static void add_entry(struct grower *grower, struct labeller *labeller, struct path_list *paths,
-		      const struct view_entry *entry)
+static uint32_t group_of(struct flame_builder *builder, const struct view_entry *entry)
 {
-	const struct profile *profile = grower->view->profile;
+	bool is_apart = context_is_irq(entry->context) && !builder->view->filter.irq_in_task;
+	struct flame_label command = { entry->comm, NO_FUNCTION,
+				       is_apart ? entry->context : CONTEXT_COUNT };
+	struct flame_group group = { intern_label(builder, command),
+				     frame_contexts_of(builder->view, entry) };
 
-	marked_stack_read(&labeller->stack, grower->view, entry);
-	const uint32_t *frames = labeller->stack.frames.items;
-	const uint8_t *contexts = labeller->stack.contexts.items;
-	size_t count = labeller->stack.frames.count, frame_count = profile->frames.count;
-	uint32_t *labels = path_list_add(paths, entry->id, count + 1);
+	return set_intern(&builder->groups, &group);
+}
 
-	grower->amounts[entry->id] = entry->amount;
-	labels[0] = label_of_command(grower, labeller, entry);
-	for (size_t i = 0; i < count; i++) {
-		uint32_t *known = &labeller->known[contexts[i] * frame_count + frames[i]];
+static void list_entries(struct flame_builder *builder)
+{
+	struct view_entry last = { 0 };
+	uint32_t group = 0;
 
-		if (G_UNLIKELY(!*known)) {
-			uint32_t function = profile->frames.items[frames[i]].function;
-
-			*known = 1 + intern_label(grower, (struct flame_label){ NULL, function,
-										contexts[i] });
+	view_for_each(entry, builder->view) {
+		if (!builder->options->events[entry.event])
+			continue;
+		if (entry.origin != last.origin || entry.comm != last.comm ||
+		    entry.context != last.context) {
+			group = group_of(builder, &entry);
+			last = entry;
 		}
-		labels[count - i] = *known - 1;
+		vec_push(&builder->entries, (struct subtree_item){ entry.id, group });
 	}
+	subtree_sort(builder->view, &builder->entries);
 }
 
-static void add_chunk(void *context, size_t chunk, unsigned int worker)
+// For a stack in which a frame's context depends on its distance from the leaf.
+static uint32_t add_unshared(struct flame_builder *builder, const struct view_entry *entry)
 {
-	struct grower *grower = context;
-	const struct profile *profile = grower->view->profile;
-	size_t end = MIN((chunk + 1) * ENTRIES_PER_CHUNK, profile->entries.count);
-	// Copies, since neighbours in the arrays share cache lines.
-	struct labeller labeller = grower->labellers[worker];
-	struct path_list paths = grower->paths[worker];
+	struct call_tree *tree = &builder->subtree.tree;
+	struct marked_stack *stack = &builder->stack;
+	uint32_t node = builder->subtree.group;
+
+	marked_stack_read(stack, builder->view, entry);
+	for (size_t i = stack->frames.count; i--;)
+		node = call_tree_append(
+			tree, node,
+			label_of_frame(builder, stack->frames.items[i], stack->contexts.items[i]));
+	amount_add(&tree->nodes.items[node].self, entry->amount);
+	return node;
+}
+
+static uint32_t add_entry(struct flame_builder *builder, const struct subtree_item *item)
+{
+	struct frame_contexts contexts = builder->groups.items[item->group].contexts;
+	const struct profile *profile = builder->view->profile;
+	struct call_tree *tree = &builder->subtree.tree;
+	size_t first = tree->nodes.count;
 	struct view_entry entry;
 
-	if (!labeller.known) {
-		labeller.known = g_new0(uint32_t, CONTEXT_COUNT * profile->frames.count);
-		vec_reserve(&paths,
-			    profile->entries.count / grower->thread_count * USUAL_PATH_WORDS);
-	}
-	for (uint32_t id = (uint32_t)chunk * ENTRIES_PER_CHUNK; id < end; id++) {
-		if (view_entry(grower->view, id, &entry) && grower->options->events[entry.event])
-			add_entry(grower, &labeller, &paths, &entry);
-	}
-	grower->labellers[worker] = labeller;
-	grower->paths[worker] = paths;
+	view_describe(builder->view, item->entry, &entry);
+	if (frame_context(profile, contexts, entry.leaf) != entry.context)
+		return add_unshared(builder, &entry);
+	uint32_t leaf = subtree_add(&builder->subtree, &builder->entries, item, true);
+
+	for (struct tree_node *node = &tree->nodes.items[first];
+	     node < tree->nodes.items + tree->nodes.count; node++)
+		node->label = label_of_frame(builder, node->label,
+					     frame_context(profile, contexts, node->label));
+	return leaf;
 }
 
 static int by_name(const void *left, const void *right)
@@ -131,28 +133,27 @@ static int by_name(const void *left, const void *right)
 							   COMPARE(a->context, b->context);
 }
 
-// Gives the tree its labels, in order, and returns where each of the grower's went.
-static uint32_t *rank_labels(const struct grower *grower, struct flame_tree *flames)
+// Gives the tree its labels, in order, and returns where each of the builder's went.
+static uint32_t *rank_labels(const struct flame_builder *builder, struct flame_tree *flames)
 {
-	uint32_t *ranks = g_new(uint32_t, grower->labels.count);
+	uint32_t *ranks = g_new(uint32_t, builder->labels.count);
 
-	vec_for_each(label, &grower->labels)
+	vec_for_each(label, &builder->labels)
 		vec_push(&flames->labels, *label);
 	vec_sort(&flames->labels, by_name);
 	for (uint32_t rank = 0; rank < flames->labels.count; rank++)
-		ranks[set_find(&grower->labels, &flames->labels.items[rank])] = rank;
+		ranks[set_find(&builder->labels, &flames->labels.items[rank])] = rank;
 	return ranks;
 }
 
-static void grower_clear(struct grower *grower)
+static void builder_clear(struct flame_builder *builder)
 {
-	for (unsigned int i = 0; i < grower->thread_count; i++) {
-		g_free(grower->labellers[i].known);
-		marked_stack_clear(&grower->labellers[i].stack);
-		vec_free(&grower->paths[i]);
-	}
-	g_free(grower->amounts);
-	set_free(&grower->labels);
+	subtree_clear(&builder->subtree);
+	vec_free(&builder->entries);
+	set_free(&builder->groups);
+	set_free(&builder->labels);
+	g_free(builder->known);
+	marked_stack_clear(&builder->stack);
 }
 
 struct flame_tree flame_tree_build(const struct view *view, const struct flame_options *options)
@@ -160,32 +161,37 @@ struct flame_tree flame_tree_build(const struct view *view, const struct flame_o
 	size_t count = view->profile->entries.count;
 	struct flame_tree flames = { .leaves = g_new0(uint32_t, count),
 				     .names = g_string_chunk_new(4096) };
-	AUTO(grower_clear)
-	struct grower grower = { view,
-				 options,
-				 large_realloc(NULL, count + 1, sizeof(struct amount)),
-				 parallel_thread_count(view->profile->options.threads),
-				 .lock = PTHREAD_MUTEX_INITIALIZER,
-				 .names = flames.names };
+	AUTO(builder_clear)
+	struct flame_builder builder = {
+		view, options, subtree_start(view),
+		.known = g_new0(uint32_t, CONTEXT_COUNT * view->profile->frames.count),
+		.names = flames.names
+	};
 
-	parallel_run(&(struct parallel_job){ (count + ENTRIES_PER_CHUNK - 1) / ENTRIES_PER_CHUNK,
-					     grower.thread_count, &grower, add_chunk });
-	g_autofree uint32_t *ranks = rank_labels(&grower, &flames);
+	list_entries(&builder);
+	vec_reserve(&builder.subtree.tree.nodes, view->profile->stacks->nodes.count);
+	vec_for_each(item, &builder.entries) {
+		if (item == builder.entries.items || item->group != item[-1].group)
+			subtree_begin_group(&builder.subtree,
+					    builder.groups.items[item->group].command);
+		flames.leaves[item->entry] = add_entry(&builder, item);
+	}
+	g_autofree uint32_t *ranks = rank_labels(&builder, &flames);
+	g_autofree uint32_t *merged = g_new(uint32_t, builder.subtree.tree.nodes.count);
 
-	flames.tree = path_tree_merge(&(struct path_merge){
-		grower.paths, grower.thread_count, count, grower.amounts, flames.leaves, ranks,
-		flames.labels.count, options->least_period });
+	call_tree_sum(&builder.subtree.tree);
+	flames.tree = call_tree_merge(&builder.subtree.tree, ranks, flames.labels.count, merged);
+	for (size_t id = 0; id < count; id++)
+		flames.leaves[id] = merged[flames.leaves[id]];
 	return flames;
 }
 
-struct flame_tree flame_tree_of_event(const struct view *view, uint32_t event,
-				      uint64_t least_period)
+struct flame_tree flame_tree_of_event(const struct view *view, uint32_t event)
 {
 	g_autofree bool *only = g_new0(bool, view->profile->event_count);
 
 	only[event] = true;
-	return flame_tree_build(view,
-				&(struct flame_options){ only, .least_period = least_period });
+	return flame_tree_build(view, &(struct flame_options){ only });
 }
 
 uint32_t flame_tree_hottest(const struct flame_tree *flames)

@@ -1,32 +1,36 @@
 #include "query/timeline/marked_stack.h"
 
+struct frame_contexts frame_contexts_of(const struct view *view, const struct view_entry *entry)
+{
+	enum context own = entry->context;
+
+	if (context_is_irq(own) && view->filter.irq_in_task)
+		return (struct frame_contexts){ entry->origin->facts.idle_task ? CONTEXT_IDLE :
+										 CONTEXT_KERNEL,
+						CONTEXT_USER };
+	if (context_is_irq(own) || own == CONTEXT_GUEST || context_is_waiting(own))
+		return (struct frame_contexts){ own, own };
+	return (struct frame_contexts){ own, CONTEXT_USER };
+}
+
 void marked_stack_read(struct marked_stack *stack, const struct view *view,
 		       const struct view_entry *entry)
 {
 	const struct profile *profile = view->profile;
-	enum context in_kernel = entry->context;
+	struct frame_contexts contexts = frame_contexts_of(view, entry);
+	uint32_t execution = profile->entries.items[entry->id].execution, sites = 0;
 	// The leaf is where the sample was taken, whatever binary holds it.
-	uint32_t own_sites = 1, sites = 0;
+	uint32_t own_sites = context_is_irq(entry->context) ?
+				     MAX(profile->executions.items[execution].own_sites, 1) :
+				     1;
 
 	view_stack(view, entry->id, &stack->frames);
-	vec_extend_to(&stack->contexts, stack->frames.count);
-	memset(stack->contexts.items, entry->context, stack->frames.count);
-	if (entry->context == CONTEXT_USER || entry->context == CONTEXT_GUEST ||
-	    context_is_waiting(entry->context))
-		return;
-	if (context_is_irq(entry->context)) {
-		uint32_t execution = profile->entries.items[entry->id].execution;
-
-		own_sites = MAX(profile->executions.items[execution].own_sites, 1);
-		in_kernel = entry->origin->facts.idle_task ? CONTEXT_IDLE : CONTEXT_KERNEL;
-	}
-	for (size_t i = 0; i < stack->frames.count; i++) {
-		uint32_t frame = stack->frames.items[i];
-
-		sites += !profile->frames.items[frame].inner_count;
-		if (sites > own_sites)
-			stack->contexts.items[i] =
-				profile_dso_of(profile, frame)->kernel ? in_kernel : CONTEXT_USER;
+	stack->contexts.count = 0;
+	vec_for_each(frame, &stack->frames) {
+		sites += !profile->frames.items[*frame].inner_count;
+		vec_push(&stack->contexts, sites > own_sites ?
+						   frame_context(profile, contexts, *frame) :
+						   entry->context);
 	}
 }
 

@@ -4,6 +4,21 @@
 
 #include "query/view.h"
 
+// For the callers of what the entry's context itself ran.
+struct frame_contexts {
+	uint16_t in_kernel, elsewhere;
+};
+
+struct frame_contexts frame_contexts_of(const struct view *view, const struct view_entry *entry);
+
+static inline enum context frame_context(const struct profile *profile,
+					 struct frame_contexts contexts, uint32_t frame)
+{
+	return contexts.in_kernel != contexts.elsewhere && profile_dso_of(profile, frame)->kernel ?
+		       contexts.in_kernel :
+		       contexts.elsewhere;
+}
+
 // A caller's buffer: start it zeroed and reuse it.
 struct marked_stack {
 	struct frame_list frames; // Leaf first.

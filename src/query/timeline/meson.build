@@ -1,1 +1,1 @@
-sources += files('flame_tree.c', 'marked_stack.c', 'path_tree.c', 'timeline.c')
+sources += files('flame_tree.c', 'marked_stack.c', 'timeline.c')

@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "query/timeline/path_tree.h"
+#include "query/call_tree.h"
 
 enum {
 	PATHS = 400,
@@ -81,29 +81,38 @@ static void test_paths_that_are_added_one_by_one(void **state)
 	}
 }
 
-static void test_paths_that_are_merged_from_several_lists(void **state)
+static void test_paths_that_are_merged_at_once(void **state)
 {
 	static const uint32_t ranks[LABELS] = { 0, 1, 2 };
 	struct paths paths = random_paths();
-	struct path_list lists[2] = { 0 };
+	AUTO(call_tree_clear) struct call_tree apart = { 0 };
+
+	call_tree_append(&apart, UINT32_MAX, 0);
+	for (uint32_t i = 0; i < PATHS; i++) {
+		for (size_t depth = 0; depth < paths.lengths[i]; depth++)
+			paths.ends[i] =
+				call_tree_append(&apart, paths.ends[i], paths.labels[i][depth]);
+		amount_add(&apart.nodes.items[paths.ends[i]].self, paths.amounts[i]);
+	}
+	call_tree_sum(&apart);
+	g_autofree uint32_t *merged = g_new(uint32_t, apart.nodes.count);
+	AUTO(call_tree_clear)
+	struct call_tree tree = call_tree_merge(&apart, ranks, LABELS, merged);
 
 	for (uint32_t i = 0; i < PATHS; i++)
-		memcpy(path_list_add(&lists[i % 2], i, paths.lengths[i]), paths.labels[i],
-		       paths.lengths[i] * sizeof(uint32_t));
-	AUTO(call_tree_clear)
-	struct call_tree tree = path_tree_merge(
-		&(struct path_merge){ lists, 2, PATHS, paths.amounts, paths.ends, ranks, LABELS });
-
+		paths.ends[i] = merged[paths.ends[i]];
 	check_tree(&tree, &paths);
-	vec_free(&lists[0]);
-	vec_free(&lists[1]);
+	vec_for_each(node, &tree.nodes) {
+		if (node->next_sibling != TREE_ROOT)
+			assert_true(node->label < tree.nodes.items[node->next_sibling].label);
+	}
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_paths_that_are_added_one_by_one),
-		cmocka_unit_test(test_paths_that_are_merged_from_several_lists),
+		cmocka_unit_test(test_paths_that_are_merged_at_once),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
