@@ -138,10 +138,32 @@ struct binary_id binary_recorded_id(const struct binary *binary)
 	return id ? *id : (struct binary_id){ 0 };
 }
 
+static void find_stored_names(struct binary *binary)
+{
+	binary->stored = stored_names_find(binary->pool->stored, binary->key);
+	if (binary->stored && binary->jit)
+		jit_note_was_read(binary->jit);
+}
+
 struct error *binaries_use_stored_names(struct binaries *pool, const void *bytes, size_t size)
 {
-	g_assert(!pool->stored && !pool->all->len);
-	return stored_names_decode(bytes, size, &pool->stored);
+	g_assert(!pool->stored);
+	struct error *err = stored_names_decode(bytes, size, &pool->stored);
+
+	for (guint i = 0; i < pool->all->len; i++)
+		find_stored_names(pool->all->pdata[i]);
+	return err;
+}
+
+void binaries_end_arriving(struct binaries *pool)
+{
+	pool->options.is_arriving = false;
+	pool->asked_early = NULL;
+}
+
+const struct binary *binaries_asked_early(const struct binaries *pool)
+{
+	return pool->asked_early;
 }
 
 // Loaders map libraries straight out of these, several from one file.
@@ -222,7 +244,7 @@ static struct binary *binary_create(struct binaries *pool, const struct binary_i
 		.key = g_string_chunk_insert(strings, key),
 		.path = g_string_chunk_insert(strings, path),
 		.short_name = g_string_chunk_insert(strings, short_name),
-		.stored = stored_names_find(pool->stored, key),
+
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.cfi_lock = PTHREAD_MUTEX_INITIALIZER,
 		.strings = strings,
@@ -231,9 +253,9 @@ static struct binary *binary_create(struct binaries *pool, const struct binary_i
 	};
 	binary->identity.path = g_string_chunk_insert(strings, identity->path);
 	if (identity->kind == BINARY_JIT)
-		binary->jit =
-			jit_create(identity->pid, &pool->options,
-				   pool->same_host || !pool->options.host_name, binary->stored);
+		binary->jit = jit_create(identity->pid, &pool->options,
+					 pool->same_host || !pool->options.host_name);
+	find_stored_names(binary);
 	return binary;
 }
 

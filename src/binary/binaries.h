@@ -26,7 +26,10 @@ struct binaries_options {
 	uint64_t first_sample, last_sample; // On the samples' clock.
 	bool monotonic_clock; // Sample times are CLOCK_MONOTONIC, as those of jitdump are.
 
-	// Recording now, on this machine: user files come only from binaries_pin() (hold.h).
+	// The recording still arrives, and generated code can be named only after its end.
+	bool is_arriving;
+
+	// Recording now, on this machine: user files come only from binaries_pin() (pin.h).
 	bool live;
 	bool no_kernel_cache; // Neither read nor write the per-boot copy of the kernel's symbols.
 };
@@ -35,12 +38,18 @@ struct binaries_options {
 struct error *binaries_create(const struct binaries_options *options, struct binaries **ret);
 void binaries_destroy(struct binaries *pool); // Accepts NULL. Ends every binary and string.
 
-// Declares an entry of the recording's build-id table. Call before any binary is looked up in.
+// Declares an entry of the recording's build-id table. Call before that binary is looked up in.
 void binaries_expect_build_id(struct binaries *pool, const char *path, const struct binary_id *id);
 
 // Answers lookups first from `bytes`, which name_store_encode() made; they are not kept.
-// Call before binaries_get(). After an error the pool works as if the call had not been made.
+// Call it once at most, while no other thread looks names up. After an error the pool works as if
+// the call had not been made.
 struct error *binaries_use_stored_names(struct binaries *pool, const void *bytes, size_t size);
+
+// A process whose generated code was asked for while the recording was arriving, or NULL.
+const struct binary *binaries_asked_early(const struct binaries *pool);
+// The recording is complete. No other thread may be looking names up.
+void binaries_end_arriving(struct binaries *pool);
 
 // Interns the binary; never NULL, and no file is touched. Pass every executable mapping and every
 // KSYMBOL registration, sampled or not.

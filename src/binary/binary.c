@@ -117,7 +117,7 @@ static void find_in_sources(struct binary *binary, uint64_t offset, uint64_t mom
 	if (is_kernel_code(binary)) {
 		find_in_kernel(binary, offset, depth, ret);
 	} else if (binary->jit) {
-		jit_find(binary->jit, offset, moment, ret);
+		jit_find(binary_jit(binary), offset, moment, ret);
 	} else if (binary_kind(binary) == BINARY_RUNTIME) {
 		runtime_find(binary, offset, ret);
 	} else if (binary_kind(binary) == BINARY_KSYMBOL) {
@@ -275,7 +275,7 @@ bool binary_varies(struct binary *binary)
 		return binary->jit && binary->stored->varies;
 
 	LOCK_GUARD(&binary->lock);
-	return jit_varies(binary->jit);
+	return jit_varies(binary_jit(binary));
 }
 
 size_t binary_moments(struct binary *binary, uint64_t offset, uint64_t time, uint64_t *ret,
@@ -287,7 +287,7 @@ size_t binary_moments(struct binary *binary, uint64_t offset, uint64_t time, uin
 	}
 
 	LOCK_GUARD(&binary->lock);
-	return jit_moments(binary->jit, offset, time, ret, room);
+	return jit_moments(binary_jit(binary), offset, time, ret, room);
 }
 
 uint64_t binary_moment(struct binary *binary, uint64_t offset, uint64_t time)

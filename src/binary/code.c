@@ -106,7 +106,7 @@ bool binary_go_frame(struct binary *binary, uint64_t offset, struct go_frame *re
 Dwarf_CFI *binary_generated_cfi(struct binary *binary, uint64_t offset, uint64_t *ret_address)
 {
 	LOCK_GUARD(&binary->lock);
-	return binary->jit ? jit_cfi(binary->jit, offset, ret_address) : NULL;
+	return binary->jit ? jit_cfi(binary_jit(binary), offset, ret_address) : NULL;
 }
 
 size_t binary_read_code(struct binary *binary, uint64_t offset, void *buffer, size_t size)

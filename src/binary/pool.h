@@ -16,6 +16,7 @@ struct binaries {
 	struct debug_paths places;
 	struct kernel *kernel;
 	struct stored_names *stored;
+	const struct binary *_Atomic asked_early;
 
 	pthread_rwlock_t holding; // Keeps a sweep away from a binary that is being secured.
 
@@ -70,6 +71,14 @@ void binary_destroy(struct binary *binary);
 
 // The BINARY_JIT of a process.
 struct binary *binaries_generated(struct binaries *pool, uint32_t pid);
+
+// For asking it about code; see binaries_asked_early().
+static inline struct jit *binary_jit(struct binary *binary)
+{
+	if (binary->pool->options.is_arriving)
+		binary->pool->asked_early = binary;
+	return binary->jit;
+}
 
 // The id that the recording gives, in the mapping's record or in its table.
 struct binary_id binary_recorded_id(const struct binary *binary);

@@ -33,11 +33,12 @@ static struct error *print_kernel(struct out *out)
 static struct error *print_recording(struct out *out, struct reader_flags *common, bool with_hits)
 {
 	AUTO(reader_close) struct reader reader = { 0 };
+	common->keeps_records = true;
 	struct error *err = reader_open(&reader, common, common->input);
 
 	if (err || (with_hits && (err = reader_load(&reader, common))))
 		return err;
-	if (!build_ids_print(out, reader.recording, reader.view))
+	if (!build_ids_print(out, reader.stream, reader.view))
 		cli_notice("the recording holds no build ids%s",
 			   with_hits ? " of binaries with samples" : "");
 	return NULL;

@@ -38,7 +38,7 @@ int command_evlist(struct host *host, int argc, char **argv)
 
 	if (!err && options.groups && (options.rate || options.attribute))
 		err = error_misuse("--group goes with neither --freq nor --verbose");
-	if (err || (err = reader_open(&reader, &common, common.input)))
+	if (err || (err = reader_open(&reader, &common, common.input) ?: reader_skip_rest(&reader)))
 		return cli_exit(err);
 
 	struct out out = OUT_DESCRIPTOR(STDOUT_FILENO);

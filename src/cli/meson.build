@@ -19,7 +19,6 @@ sources += files(
   'report.c',
   'report_flags.c',
   'script.c',
-  'script_follow.c',
   'scrub.c',
   'stat.c',
   'terminal.c',

@@ -109,9 +109,13 @@ static struct error *show(const struct record_settings *settings, int recording,
 	reading.profile.keeps_own_softirqs = settings->options.keeps_own_softirqs;
 	reading.filter.exclude_idle = settings->options.request.exclude_idle;
 	reading.uses = flags_of_report(settings);
-	struct error *err = recording_open_fd(recording, reading.input, &reader.recording) ?:
-				    export_load(&reader, &reading, page->format)	   ?:
-				    export_write(reader.view, &reading, page, out);
+	struct error *err = record_stream_open_fd(recording, reading.input, &reader.stream);
+
+	if (!err) {
+		reader.recording = recording_share(reader.stream->recording);
+		err = export_load(&reader, &reading, page->format) ?:
+			      export_write(reader.view, &reading, page, out);
+	}
 
 	if (err)
 		return error_advise(err,

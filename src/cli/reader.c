@@ -181,21 +181,46 @@ void reader_flags_clear(struct reader_flags *flags)
 	g_clear_pointer(&flags->symbols, g_hash_table_unref);
 }
 
-void reader_warn_of_damage(const struct reader *reader)
+void reader_warn(struct reader *reader)
 {
-	if (reader->recording->damage)
+	AUTO(error_freep)
+	struct error *of_names = reader->profile ? TAKE(reader->profile->names_warning) : NULL;
+
+	if (reader->recording->damage && !reader->has_warned)
 		cli_notice("warning: %s: %s; showing what is readable", reader->recording->path,
 			   reader->recording->damage);
+	reader->has_warned = reader->recording->damage;
+	if (of_names)
+		cli_notice("warning: %s; looking for names on this machine", of_names->message);
 }
 
 struct error *reader_open(struct reader *reader, struct reader_flags *flags, const char *path)
 {
 	if (reader_wants_store(&flags->store, path))
 		return reader_open_store(reader, flags, path, false);
-	struct error *err = recording_open(path, &reader->recording);
+	struct error *err = record_stream_open(path, flags->patience_ns, &reader->stream);
 
-	if (!err)
-		reader_warn_of_damage(reader);
+	if (err)
+		return err;
+	reader->recording = recording_share(reader->stream->recording);
+	if (flags->keeps_records && (err = record_stream_read_all(reader->stream)))
+		return err;
+	reader_warn(reader);
+	return NULL;
+}
+
+struct error *reader_skip_rest(struct reader *reader)
+{
+	struct error *err = NULL;
+
+	while (!err && reader->stream && !reader->stream->has_ended) {
+		struct record_window window = record_stream_take(reader->stream);
+
+		vec_free(&window.side_records);
+		record_stream_release(reader->stream, window.mark);
+		err = record_stream_read_more(reader->stream);
+	}
+	reader_warn(reader);
 	return err;
 }
 
@@ -254,26 +279,32 @@ struct error *reader_fit_selection(const struct reader *reader, struct reader_fl
 	if (all_events_lack(recording, PERF_SAMPLE_TIME))
 		return error_advise(error_new("--time: these samples have no times"),
 				    "record with -T");
-	return selection_parse_times(&flags->profile.selection, flags->times, recording);
+	return selection_parse_times(&flags->profile.selection, flags->times, reader->stream);
+}
+
+struct error *reader_prepare(struct reader *reader, struct reader_flags *flags)
+{
+	// The texts of tracepoints are made from their records.
+	flags->keeps_records |= sort_order_needs(&flags->order, NEEDS_TRACES);
+	struct error *err =
+		(flags->keeps_records ? record_stream_read_all(reader->stream) : NULL) ?:
+			reader_fit_selection(reader, flags)			       ?:
+			reader_flags_check(flags, reader->recording);
+
+	reader_flags_settle(flags);
+	flags->profile.show_progress = true;
+	return err;
 }
 
 static struct error *load_recording(struct reader *reader, struct reader_flags *flags)
 {
-	AUTO(error_freep) struct error *warning = NULL;
-	struct error *err = reader_fit_selection(reader, flags);
+	struct error *err = reader_prepare(reader, flags) ?:
+				    profile_load(reader->stream, &flags->binaries, &flags->profile,
+						 &reader->profile);
 
-	if (!err)
-		err = reader_flags_check(flags, reader->recording);
-	reader_flags_settle(flags);
-	flags->profile.show_progress = !flags->without_progress;
-	if (!err)
-		err = profile_open_binaries(reader->recording, flags->binaries, &reader->binaries,
-					    &warning);
-	if (warning)
-		cli_notice("warning: %s; looking for names on this machine", warning->message);
-	if (!err)
-		err = profile_load(reader->recording, reader->binaries, &flags->profile,
-				   &reader->profile);
+	reader_warn(reader);
+	if (!flags->keeps_records)
+		g_clear_pointer(&reader->stream, record_stream_close);
 	return err;
 }
 
@@ -297,7 +328,7 @@ void reader_close(struct reader *reader)
 {
 	view_destroy(reader->view);
 	profile_destroy(reader->profile);
-	binaries_destroy(reader->binaries);
+	record_stream_close(reader->stream);
 	recording_close(reader->recording);
 	aggregate_destroy(reader->aggregate);
 	*reader = (struct reader){ 0 };

@@ -15,13 +15,16 @@ struct reader_flags {
 		GPtrArray *labels;
 	} store;
 	struct span stored_range; // What those times came to, or zeros.
+	// Without it, the records are read once and let go.
+	bool keeps_records;
+	uint64_t patience_ns; // See record_stream_open().
 	bool force;
 	struct binaries_options binaries;
 	struct profile_options profile;
 	struct view_filter filter;
 	bool allow_inlines; // --no-inline overrides profile.inlines.
 	bool demangle;
-	bool without_progress;
+
 	bool hybrid_merge; // It overrides a command's own choice of `profile.splits_core_types`.
 	const char *times;
 	GHashTable *comms, *dsos, *symbols, *cgroups;
@@ -62,23 +65,29 @@ void reader_flags_clear(struct reader_flags *flags);
 
 // Start it zeroed. The flags must outlive it.
 struct reader {
-	struct aggregate *aggregate; // Of a store or several inputs, whose recording is made up.
+	struct aggregate *aggregate;  // Of a store or several inputs, whose recording is made up.
+	struct record_stream *stream; // NULL once it is loaded, unless the flags keep the records.
 	struct recording *recording;
-	struct binaries *binaries;
 	struct profile *profile;
 	struct view *view;
+	bool has_warned; // Of damage.
 };
 
-// Opens the recording alone, and warns if it is damaged.
+// Opens the recording alone.
 struct error *reader_open(struct reader *reader, struct reader_flags *flags, const char *path);
+// For a command that wants only the description, which is whole at the end.
+struct error *reader_skip_rest(struct reader *reader);
 // These three are for reader.c, and for a command that splits a store by host.
 bool reader_wants_store(const struct store_flags *flags, const char *path);
 struct error *reader_open_store(struct reader *reader, struct reader_flags *flags,
 				const char *place, bool by_host);
 struct error *reader_merge_inputs(struct reader *reader, struct reader_flags *flags);
-void reader_warn_of_damage(const struct reader *reader);
+// Says what is wrong with the recording or its names, once.
+void reader_warn(struct reader *reader);
 // Checks --cpu and --time against the recording. reader_load() does it itself.
 struct error *reader_fit_selection(const struct reader *reader, struct reader_flags *flags);
+// Checks and settles the flags for a recording. reader_load() does it itself.
+struct error *reader_prepare(struct reader *reader, struct reader_flags *flags);
 // Builds the rest. Between the two, a command can fit `flags` to the recording.
 struct error *reader_load(struct reader *reader, struct reader_flags *flags);
 void reader_close(struct reader *reader);

@@ -144,7 +144,7 @@ struct error *reader_open_store(struct reader *reader, struct reader_flags *flag
 	flags->stored_range = (struct span){ query.since, query.until - 1 };
 	reader->recording = aggregate_describe(reader->aggregate, NULL);
 	name_description(reader->recording, place);
-	reader_warn_of_damage(reader);
+	reader_warn(reader);
 	return NULL;
 }
 
@@ -192,7 +192,10 @@ struct error *reader_merge_inputs(struct reader *reader, struct reader_flags *fl
 			"read them one at a time");
 	sum->keeps_detail = true;
 	for (guint i = 0; !err && i < flags->inputs->len; i++) {
-		AUTO(reader_close) struct reader part = { .recording = TAKE(reader->recording) };
+		AUTO(reader_close)
+		struct reader part = { .stream = TAKE(reader->stream),
+				       TAKE(reader->recording),
+				       .has_warned = !i && reader->has_warned };
 
 		err = (i ? reader_open(&part, flags, flags->inputs->pdata[i]) : NULL) ?:
 			      add_input(sum, flags, &part);

@@ -188,7 +188,8 @@ static struct error *settle(struct report_settings *settings)
 static struct error *label_with_traces(struct reader *reader, const struct view_filter *filter)
 {
 	AUTO(tracepoint_texts_clear) struct tracepoint_texts texts = { 0 };
-	struct error *err = tracepoint_texts_make(reader->view, &texts);
+	struct error *err = tracepoint_texts_make(reader->view, reader->stream,
+						  reader->profile->samples.count, &texts);
 
 	if (err)
 		return err;
@@ -268,9 +269,9 @@ static struct error *print(const struct report_settings *settings, const struct 
 	if (settings->header || settings->header_only)
 		describe_header(&out, reader->recording, settings->full_header);
 	if (settings->dump)
-		describe_records(&out, reader->recording, &settings->reader.profile.selection);
+		describe_records(&out, reader->stream, &settings->reader.profile.selection);
 	else if (settings->stats)
-		describe_statistics(&out, reader->recording);
+		describe_statistics(&out, reader->stream);
 	else if (settings->json)
 		report_json(&out, reader->view, &settings->report.format);
 	else if (reader->view)
@@ -281,13 +282,15 @@ static struct error *print(const struct report_settings *settings, const struct 
 static struct error *run(struct report_settings *settings)
 {
 	AUTO(reader_close) struct reader reader = { 0 };
+	settings->reader.keeps_records = settings->dump || settings->stats;
 	struct error *err = reader_open(&reader, &settings->reader, settings->reader.input);
 
 	if (err)
 		return err;
 	if (settings->dump || settings->stats || settings->header_only) {
-		err = reader_fit_selection(&reader, &settings->reader);
-		return err ? err : print(settings, &reader);
+		return reader_fit_selection(&reader, &settings->reader) ?:
+			       reader_skip_rest(&reader)		?:
+									  print(settings, &reader);
 	}
 	if ((err = load(settings, &reader)))
 		return err;

@@ -1,16 +1,24 @@
 #include "present/records/script.h"
 
 #include <inttypes.h>
-#include <sys/stat.h>
+
 #include <unistd.h>
 
+#include "base/io.h"
+#include "base/text.h"
+#include "binary/binary.h"
 #include "cli/commands.h"
 #include "cli/exit.h"
 #include "cli/reader.h"
-#include "cli/script_follow.h"
+
 #include "cli/terminal.h"
 #include "present/records/describe.h"
 #include "present/summary.h"
+
+#define PATIENCE_NS (300 * NSEC_PER_MSEC)
+// Printing also costs a pass over the profile so far, which new samples or time have to pay for.
+#define ENTRIES_FOR_A_SAMPLE 8
+#define NS_FOR_AN_ENTRY 1000
 
 struct script_flags {
 	struct script_options options;
@@ -108,22 +116,84 @@ static struct error *parse_flags(int argc, char **argv, struct script_flags *fla
 	return err;
 }
 
-static struct error *print_all(const struct reader *reader, const struct script_flags *flags,
-			       const struct reader_flags *common, uint64_t *unformatted)
+struct script_job {
+	const struct script_flags *flags;
+	struct reader_flags *common;
+	struct reader reader;
+	struct script_progress progress;
+	uint64_t printed_at; // 0 until the output has begun.
+	pid_t pager;
+};
+
+static struct error *begin_output(struct script_job *job)
 {
-	AUTO(pager_wait) pid_t pager = flags->options.printed.offset ? 0 : pager_start();
+	const struct script_flags *flags = job->flags;
 	struct out out = OUT_DESCRIPTOR(STDOUT_FILENO);
 
+	// A pager would take the terminal from a recorder that still runs.
+	job->pager = job->reader.stream->input.is_arriving ? 0 : pager_start();
 	if (flags->header || flags->header_only)
-		describe_header(&out, reader->recording, flags->full_header);
+		describe_header(&out, job->reader.recording, flags->full_header);
 	if (flags->dump && !flags->header_only)
-		describe_records(&out, reader->recording, &common->profile.selection);
+		describe_records(&out, job->reader.stream, &job->common->profile.selection);
+	return out_close(&out);
+}
 
-	struct error *err = out_close(&out);
-	if (err || flags->dump || flags->header_only)
+static struct error *print_until(struct script_job *job, struct stream_mark mark)
+{
+	struct reader *reader = &job->reader;
+	struct error *err =
+		(job->printed_at ? NULL : begin_output(job)) ?:
+			script_print(STDOUT_FILENO, reader->profile, reader->view, reader->stream,
+				     &job->flags->options, mark, &job->progress);
+
+	record_stream_release(reader->stream, mark);
+	job->printed_at = clock_ns(CLOCK_MONOTONIC);
+	return err;
+}
+
+static void update_view(struct script_job *job)
+{
+	view_destroy(job->reader.view);
+	job->reader.view = view_create(job->reader.profile, &job->common->filter);
+}
+
+static struct error *print_window(struct script_job *job)
+{
+	struct profile *profile = job->reader.profile;
+	struct stream_mark mark = profile_load_window(profile, job->reader.stream);
+	const struct binary *awaited = profile_awaited_binary(profile);
+	size_t size = profile->entries.count + profile->frames.count;
+
+	if (awaited) {
+		g_autofree char *name = text_clean(binary_short_name(awaited));
+
+		cli_notice("the rest is printed when the pipe ends, to wait for the names of %s",
+			   name);
+		return record_stream_read_all(job->reader.stream);
+	}
+	if (profile->samples.count * ENTRIES_FOR_A_SAMPLE < size &&
+	    clock_ns(CLOCK_MONOTONIC) - job->printed_at < size * NS_FOR_AN_ENTRY)
+		return record_stream_read_more(job->reader.stream);
+	profile_update(profile);
+	update_view(job);
+	return print_until(job, mark) ?: record_stream_read_more(job->reader.stream);
+}
+
+static struct error *print_samples(struct script_job *job)
+{
+	struct reader *reader = &job->reader;
+	struct error *err = NULL;
+
+	while (!err && !reader->stream->has_ended)
+		err = print_window(job);
+	if (err)
 		return err;
-	return script_print(STDOUT_FILENO, reader->view, reader->binaries, &flags->options,
-			    unformatted);
+	struct stream_mark end = profile_load_window(reader->profile, reader->stream);
+
+	reader_warn(reader);
+	update_view(job);
+	return job->flags->dump ? begin_output(job) : print_until(job, end);
 }
 
 // Standard output has no room for these: programs read it.
@@ -144,37 +214,39 @@ static void print_notices(const struct view *view, uint64_t unformatted)
 			   unformatted);
 }
 
-// These flags need the whole recording, or the lines before.
-static bool can_follow(const struct script_flags *flags, const struct reader_flags *common)
+static struct error *start_loading(struct script_job *job)
 {
-	struct stat input;
+	struct reader *reader = &job->reader;
+	struct reader_flags *common = job->common;
 
-	return g_str_equal(common->input, "-") && !fstat(STDIN_FILENO, &input) &&
-	       !S_ISREG(input.st_mode) && !flags->header && !flags->header_only && !flags->dump &&
-	       flags->options.time == TIME_ABSOLUTE && !common->times && !common->profile.where;
+	script_prepare(&job->flags->options, reader->recording, &common->profile);
+	// Whether a thread is idle takes all of its samples to tell.
+	common->keeps_records |=
+		common->filter.exclude_idle && recording_has_waits(reader->recording);
+	return field_choice_check(&job->flags->options.fields, reader->recording) ?:
+		       reader_prepare(reader, common)				  ?:
+		       profile_start_loading(reader->stream, &common->binaries, &common->profile,
+					     &reader->profile);
 }
 
-static struct error *run_script(struct script_flags *flags, struct reader_flags *common,
-				struct follow_progress *early)
+static struct error *run_script(const struct script_flags *flags, struct reader_flags *common)
 {
-	AUTO(reader_close) struct reader reader = { 0 };
-	uint64_t unformatted = 0;
-	struct error *err = can_follow(flags, common) ?
-				    script_follow(&reader, common, &flags->options, early) :
-				    reader_open(&reader, common, common->input);
+	struct script_job job = { flags, common };
 
-	if (!err && !flags->header_only) {
-		script_prepare(&flags->options, reader.recording, &common->profile);
-		err = field_choice_check(&flags->options.fields, reader.recording);
-		if (!err)
-			err = reader_load(&reader, common);
-	}
-	if (!err && early->printed.offset)
-		script_narrow(&flags->options, reader.profile);
-	if (!err)
-		err = print_all(&reader, flags, common, &unformatted);
-	if (!err && reader.view)
-		print_notices(reader.view, early->unformatted + unformatted);
+	common->keeps_records = flags->dump || (flags->header && !flags->header_only);
+	common->patience_ns = PATIENCE_NS;
+	struct error *err =
+		reader_open(&job.reader, common, common->input) ?:
+			(flags->header_only  ? reader_skip_rest(&job.reader) ?: begin_output(&job) :
+			 start_loading(&job) ?:
+					       print_samples(&job));
+
+	pager_wait(&job.pager);
+
+	if (!err && job.reader.view)
+		print_notices(job.reader.view, job.progress.unformatted);
+	script_progress_clear(&job.progress);
+	reader_close(&job.reader);
 	return err;
 }
 
@@ -182,12 +254,8 @@ int command_script(struct host *host, int argc, char **argv)
 {
 	AUTO(reader_flags_clear) struct reader_flags common = READER_FLAGS;
 	struct script_flags flags = { 0 };
-	struct follow_progress early = { 0 };
-	struct error *err = parse_flags(argc, argv, &flags, &common);
+	struct error *err = parse_flags(argc, argv, &flags, &common) ?: run_script(&flags, &common);
 
-	err = err ? err : run_script(&flags, &common, &early);
 	g_clear_pointer(&flags.options.stack_ends, g_ptr_array_unref);
-	int status = cli_exit(err);
-
-	return status ?: early.status;
+	return cli_exit(err);
 }

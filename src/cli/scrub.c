@@ -74,7 +74,7 @@ static struct error *write_copy(struct reader *reader, struct reader_flags *comm
 
 	if ((err = output_file_open(path, OUTPUT_RECORDING, in_place ? NULL : inputs, &file)) ||
 	    (err = make_trailer(reader, common, leaks, &trailer)) ||
-	    (err = scrub_copy(reader->recording, output_file_fd(file), stream, path, trailer)) ||
+	    (err = scrub_copy(reader->stream, output_file_fd(file), stream, path, trailer)) ||
 	    (err = output_file_publish(file)))
 		return err;
 	if (in_place)
@@ -88,11 +88,12 @@ static struct error *run_scrub(const struct scrub_flags *flags, struct reader_fl
 	AUTO(reader_close) struct reader reader = { 0 };
 	bool stream = flags->output && output_is_stream(flags->output);
 	struct scrub_report report;
+	common->keeps_records = true;
 	struct error *err = reader_open(&reader, common, common->input);
 
 	if (err)
 		return err;
-	scrub_check(reader.recording, &report);
+	scrub_check(reader.stream, &report);
 
 	bool leaks = scrub_report_leaks(&report);
 	if (flags->output && (err = write_copy(&reader, common, leaks, flags->output)))

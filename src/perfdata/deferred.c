@@ -25,12 +25,12 @@ static int compare_cookies(const void *left, const void *right)
 	return COMPARE(a->cookie, b->cookie);
 }
 
-static user_chain_list collect_chains(const struct recording *recording)
+static user_chain_list collect_chains(const record_list *side_records)
 {
 	user_chain_list chains = { 0 };
 
-	for (size_t i = 0; i < recording->side_record_count; i++) {
-		const struct perf_event_header *record = recording->side_records[i];
+	for (size_t i = 0; i < side_records->count; i++) {
+		const struct perf_event_header *record = side_records->items[i];
 		const uint64_t *words = (const uint64_t *)record;
 
 		if (record->type == RECORD_CALLCHAIN_DEFERRED && record->size >= 24 &&
@@ -75,32 +75,27 @@ static size_t join(struct joiner *joiner, const struct perf_event_header *record
 	return sample_encode(&event->attr, &sample, joiner->record);
 }
 
-struct error *deferred_chains_join(const struct recording *recording, GBytes **ret)
+struct error *deferred_chains_join(const struct record_stream *stream, GBytes **ret)
 {
 	g_autofree struct joiner *joiner = g_new(struct joiner, 1);
-	AUTO(vec_clear) user_chain_list chains = collect_chains(recording);
+	AUTO(vec_clear) user_chain_list chains = collect_chains(&stream->side_records);
+	AUTO(spool_clear) struct spool spool = { 0 };
 	uint64_t joined_size = 0;
-	FILE *out;
-	struct error *err = spool_create(&out);
 
-	if (err)
-		return err;
-	joiner->recording = recording;
+	joiner->recording = stream->recording;
 	joiner->chains = chains;
-	FOR_EACH_RECORD(record, recording->data, recording->size) {
+	FOR_EACH_HELD_RECORD(record, stream) {
 		size_t size = record->type == PERF_RECORD_SAMPLE ? join(joiner, record) : 0;
 
 		joined_size += size;
-		if (growth_exceeds(LIMIT_OF_JOINING,
-				   (uint64_t)((const uint8_t *)record - recording->data),
-				   joined_size)) {
-			fclose(out);
+		if (growth_exceeds(LIMIT_OF_JOINING, record_position(chunk, record), joined_size))
 			return growth_error(LIMIT_OF_JOINING);
-		}
-		if (size)
-			fwrite_unlocked(joiner->record, 1, size, out);
-		else
-			fwrite_unlocked(record, 1, record->size + record_payload_size(record), out);
+		struct error *err = size ? spool_write(&spool, joiner->record, size) :
+					   spool_write(&spool, record,
+						       record->size + record_payload_size(record));
+
+		if (err)
+			return err;
 	}
-	return spool_finish(out, ret);
+	return spool_finish(&spool, ret);
 }

@@ -14,9 +14,11 @@ enum {
 struct error *description_read_attrs(struct recording *recording, GBytes *file,
 				     const struct file_header *header);
 // From the side records: a pipe's attributes and features, and build ids.
-struct error *description_read_records(struct recording *recording);
+struct error *description_read_records(struct recording *recording, const record_list *records);
+// From those that come once the description is in use. They only add to it.
+void description_read_late_records(struct recording *recording, const record_list *records);
 // Names and groups, once the events are indexed.
-void description_name_events(struct recording *recording);
+void description_name_events(struct recording *recording, const record_list *records);
 
 // Writing. The size that holds all of these attributes: 128 if it can be, as perf 6.1 demands.
 uint32_t description_attr_size(const struct recorded_event *events, size_t count);

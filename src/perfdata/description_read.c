@@ -88,37 +88,62 @@ static void read_feature_record(struct features *features, const struct perf_eve
 		features_set(features, feature, (const uint64_t *)(record + 1) + 1, size);
 }
 
-struct error *description_read_records(struct recording *recording)
+static void read_features(struct features *features, const record_list *records)
 {
-	struct features *features = &recording->features;
 	g_autoptr(GByteArray) build_ids = g_byte_array_new();
+
+	for (size_t i = 0; i < records->count; i++) {
+		const struct perf_event_header *record = records->items[i];
+
+		if (record->type == RECORD_FEATURE)
+			read_feature_record(features, record);
+		else if (record->type == RECORD_TRACING_DATA)
+			features_set(features, FEATURE_TRACING_DATA,
+				     (const char *)record + record->size,
+				     record_payload_size(record));
+		else if (record->type == RECORD_BUILD_ID && build_ids->len < G_MAXINT32)
+			append_bytes(build_ids, record, record->size);
+	}
+	if (build_ids->len && !features->sections[FEATURE_BUILD_ID])
+		section_store(features, FEATURE_BUILD_ID, TAKE(build_ids));
+}
+
+struct error *description_read_records(struct recording *recording, const record_list *records)
+{
 	uint64_t attr_count = recording->storage.pipe ? recording->record_counts[RECORD_ATTR] : 0;
 	uint64_t id_total = 0;
 	struct error *err = check_limits(attr_count, 0);
 
 	if (attr_count && !err)
 		recording->events = g_new0(struct recorded_event, attr_count);
-	for (size_t i = 0; i < recording->side_record_count && !err; i++) {
-		const struct perf_event_header *record = recording->side_records[i];
-
-		if (record->type == RECORD_ATTR && attr_count) {
-			id_total += read_attr_record(recording, record);
+	for (size_t i = 0; attr_count && i < records->count && !err; i++) {
+		if (records->items[i]->type == RECORD_ATTR) {
+			id_total += read_attr_record(recording, records->items[i]);
 			err = check_limits(attr_count, id_total);
-		} else if (record->type == RECORD_FEATURE) {
-			read_feature_record(features, record);
-		} else if (record->type == RECORD_TRACING_DATA) {
-			features_set(features, FEATURE_TRACING_DATA,
-				     (const char *)record + record->size,
-				     record_payload_size(record));
-		} else if (record->type == RECORD_BUILD_ID && build_ids->len < G_MAXINT32) {
-			append_bytes(build_ids, record, record->size);
 		}
 	}
-	if (build_ids->len && !features->sections[FEATURE_BUILD_ID])
-		section_store(features, FEATURE_BUILD_ID, TAKE(build_ids));
+	read_features(&recording->features, records);
 	if (!err && !recording->event_count)
 		return error_new("it ends before it describes any event");
 	return err;
+}
+
+void description_read_late_records(struct recording *recording, const record_list *records)
+{
+	struct features *known = &recording->features;
+	AUTO(features_clear) struct features late = { 0 };
+
+	read_features(&late, records);
+	if (late.sections[FEATURE_BUILD_ID] && known->sections[FEATURE_BUILD_ID]) {
+		GByteArray *all = g_bytes_unref_to_array(TAKE(known->sections[FEATURE_BUILD_ID]));
+		struct cursor more = section_cursor(&late, FEATURE_BUILD_ID);
+
+		if (all->len < G_MAXINT32)
+			append_bytes(all, more.pos, cursor_left(&more));
+		section_store(known, FEATURE_BUILD_ID, all);
+	}
+	for (size_t i = 0; i < FEATURE_LIMIT; i++)
+		known->sections[i] = known->sections[i] ?: TAKE(late.sections[i]);
 }
 
 static void rename_event(struct recording *recording, const struct recorded_event *event,
@@ -157,10 +182,10 @@ static void read_event_names(struct recording *recording)
 	}
 }
 
-static void read_name_updates(struct recording *recording)
+static void read_name_updates(struct recording *recording, const record_list *records)
 {
-	for (size_t i = 0; i < recording->side_record_count; i++) {
-		const struct perf_event_header *record = recording->side_records[i];
+	for (size_t i = 0; i < records->count; i++) {
+		const struct perf_event_header *record = records->items[i];
 		struct {
 			uint64_t kind, id;
 		} update;
@@ -193,9 +218,9 @@ static void read_groups(struct recording *recording)
 	}
 }
 
-void description_name_events(struct recording *recording)
+void description_name_events(struct recording *recording, const record_list *records)
 {
-	read_name_updates(recording);
+	read_name_updates(recording, records);
 	read_event_names(recording);
 	read_groups(recording);
 	for (size_t i = 0; i < recording->event_count; i++)

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,8 +11,7 @@
 #include "perfdata/spool.h"
 
 enum {
-	STREAM_BUFFER_SIZE = 1 << 16,
-	WATCH_INTERVAL_MS = 20,
+	PIPE_SIZE = 1 << 20, // It lets the writer go on while we are busy.
 };
 
 struct error *input_check_magic(const void *bytes, size_t size)
@@ -56,7 +54,8 @@ static void do_nothing(int number)
 // Returns the action to restore.
 static struct sigaction outlive_one_interrupt(void)
 {
-	struct sigaction once = { .sa_handler = do_nothing, .sa_flags = (int)SA_RESETHAND };
+	struct sigaction once = { .sa_handler = do_nothing,
+				  .sa_flags = (int)(SA_RESETHAND | SA_RESTART) };
 	struct sigaction before;
 
 	sigaction(SIGINT, NULL, &before);
@@ -65,62 +64,129 @@ static struct sigaction outlive_one_interrupt(void)
 	return before;
 }
 
-struct error *input_load_stream(int fd, spool_watcher *watch, void *context, GBytes **ret)
+static void end_pipe(struct input *input)
 {
-	g_autofree char *buffer = g_malloc(STREAM_BUFFER_SIZE);
-	bool started = false;
-	FILE *spool;
+	if (!input->is_arriving)
+		return;
+	sigaction(SIGINT, &input->on_interrupt, NULL);
+	close(input->fd);
+	input->is_arriving = false;
+}
 
+static void replace_bytes(struct input *input, GBytes *bytes)
+{
+	g_bytes_unref(input->bytes);
+	input->bytes = bytes;
+	input->used = 0;
+}
+
+struct error *input_want(struct input *input, size_t size)
+{
+	size_t filled = input_left(input), room = MAX(size, filled + PIPE_SIZE);
+
+	if (!input->is_arriving || filled >= size)
+		return NULL;
+	g_autofree uint8_t *buffer = memcpy(g_malloc(room), input_data(input), filled);
+
+	while (input->is_arriving && filled < size) {
+		ssize_t more = TEMP_FAILURE_RETRY(read(input->fd, buffer + filled, room - filled));
+
+		if (more < 0)
+			return error_os(errno, "reading failed");
+		if (!more)
+			end_pipe(input);
+		filled += (size_t)more;
+		input->size += (size_t)more;
+	}
+	replace_bytes(input, g_bytes_new_take(g_realloc(TAKE(buffer), filled), filled));
+	return NULL;
+}
+
+struct error *input_want_all(struct input *input)
+{
+	AUTO(spool_clear) struct spool spool = { 0 };
+	GBytes *all = NULL;
+	struct error *err = NULL;
+
+	if (!input->is_arriving)
+		return NULL;
+	while (!err && !(err = input_want(input, 1)) && input_left(input)) {
+		err = spool_write(&spool, input_data(input), input_left(input));
+		input->used += input_left(input);
+	}
+	if (err || (err = spool_finish(&spool, &all)))
+		return err;
+	replace_bytes(input, all);
+	input->is_heap = false; // It is all kept, whatever becomes of its parts.
+	return NULL;
+}
+
+bool input_await(const struct input *input, uint64_t deadline)
+{
+	for (uint64_t now; (now = clock_ns(CLOCK_MONOTONIC)) < deadline;) {
+		int timeout = (int)MIN((deadline - now) / NSEC_PER_MSEC + 1, INT_MAX);
+
+		if (poll(&(struct pollfd){ input->fd, POLLIN }, 1, timeout) > 0)
+			return true;
+	}
+	return false;
+}
+
+void input_narrow(struct input *input, size_t start, size_t size)
+{
+	replace_bytes(input, g_bytes_new_from_bytes(input->bytes, start, size));
+}
+
+bool input_next_part(struct input *input)
+{
+	if (g_queue_is_empty(&input->parts))
+		return false;
+	replace_bytes(input, g_queue_pop_head(&input->parts));
+	return true;
+}
+
+void input_open_bytes(struct input *input, GBytes *bytes)
+{
+	input->size += g_bytes_get_size(bytes);
+	if (input->bytes)
+		g_queue_push_tail(&input->parts, g_bytes_ref(bytes));
+	else
+		input->bytes = g_bytes_ref(bytes);
+}
+
+static struct error *open_pipe(struct input *input, int fd)
+{
 	if (isatty(fd))
 		return error_advise(error_new("it is a terminal"),
 				    "pipe a recording in, or name one with -i");
-
-	struct error *err = spool_create(&spool);
-	if (err)
-		return err;
-
-	struct sigaction on_interrupt = outlive_one_interrupt();
-	while (!err && !ferror(spool)) {
-		if (watch && ((err = watch(context, spool)) ||
-			      poll(&(struct pollfd){ fd, POLLIN }, 1, WATCH_INTERVAL_MS) <= 0))
-			continue;
-		ssize_t size = TEMP_FAILURE_RETRY(read(fd, buffer, STREAM_BUFFER_SIZE));
-
-		if (size == 0)
-			break;
-		if (size < 0)
-			err = error_os(errno, "reading failed");
-		else if (!started) // Something endless that is no recording is refused at once.
-			err = input_check_magic(buffer, (size_t)size);
-		if (!err)
-			fwrite(buffer, 1, (size_t)size, spool);
-		started = true;
-	}
-	sigaction(SIGINT, &on_interrupt, NULL);
-	if (!err)
-		return spool_finish(spool, ret);
-	fclose(spool);
-	return err;
+	if ((input->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0)) < 0)
+		return error_os(errno, "reading failed");
+	fcntl(fd, F_SETPIPE_SZ, PIPE_SIZE);
+	input->bytes = g_bytes_new(NULL, 0);
+	input->is_heap = input->is_arriving = true;
+	input->on_interrupt = outlive_one_interrupt();
+	return NULL;
 }
 
-struct error *input_load_fd(int fd, GPtrArray *files, int64_t *modified)
+struct error *input_open_fd(struct input *input, int fd)
 {
+	g_autoptr(GBytes) bytes = NULL;
 	struct stat status;
-	GBytes *bytes = NULL;
 
 	if (fstat(fd, &status))
 		return error_os(errno, "reading failed");
-	if (S_ISREG(status.st_mode))
-		*modified = status.st_mtime;
+	if (!S_ISREG(status.st_mode))
+		return input->bytes ? error_new("one of its files is no regular file") :
+				      open_pipe(input, fd);
+	input->modified = status.st_mtime;
 
-	struct error *err = S_ISREG(status.st_mode) ? map_file(fd, "it", &bytes) :
-						      input_load_stream(fd, NULL, NULL, &bytes);
+	struct error *err = map_file(fd, "it", &bytes);
 	if (!err)
-		g_ptr_array_add(files, bytes);
+		input_open_bytes(input, bytes);
 	return err;
 }
 
-static struct error *load_file(const char *path, GPtrArray *files, int64_t *modified)
+static struct error *open_file(struct input *input, const char *path)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
 
@@ -138,12 +204,12 @@ static struct error *load_file(const char *path, GPtrArray *files, int64_t *modi
 			       err;
 	}
 
-	struct error *err = input_load_fd(fd, files, modified);
+	struct error *err = input_open_fd(input, fd);
 	close(fd);
 	return err;
 }
 
-static struct error *load_folder(const char *folder, GPtrArray *files, int64_t *modified)
+static struct error *open_folder(struct input *input, const char *folder)
 {
 	struct error *err = NULL;
 
@@ -152,19 +218,26 @@ static struct error *load_folder(const char *folder, GPtrArray *files, int64_t *
 						   g_strdup_printf("%s/data.%d", folder, part);
 		if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
 			break;
-		err = load_file(path, files, modified);
+		err = open_file(input, path);
 	}
-	if (!err && !files->len)
+	if (!err && !input->bytes)
 		return error_advise(error_new("it is a directory, not a perf.data file"),
 				    "name the recording in it");
 	return err;
 }
 
-struct error *input_load(const char *path, GPtrArray *files, int64_t *modified)
+struct error *input_open(struct input *input, const char *path)
 {
 	if (g_str_equal(path, "-"))
-		return input_load_fd(STDIN_FILENO, files, modified);
+		return input_open_fd(input, STDIN_FILENO);
 	if (g_file_test(path, G_FILE_TEST_IS_DIR))
-		return load_folder(path, files, modified);
-	return load_file(path, files, modified);
+		return open_folder(input, path);
+	return open_file(input, path);
+}
+
+void input_close(struct input *input)
+{
+	end_pipe(input);
+	g_bytes_unref(input->bytes);
+	g_queue_clear_full(&input->parts, (GDestroyNotify)g_bytes_unref);
 }

@@ -1,25 +1,13 @@
 #include "perfdata/rebuild.h"
 
-#include <zstd.h>
-
-#include "base/progress.h"
+#include "perfdata/append.h"
 #include "perfdata/framing.h"
 #include "perfdata/growth.h"
-#include "perfdata/spool.h"
 
 enum {
-	UNPACK_BUFFER_SIZE = 1 << 20,
+	UNPACK_BUFFER_SIZE = 256 << 10,
 	RECORDS_TO_RESUME = 3, // After a broken stretch, so many in a row are no coincidence.
-};
-
-struct rebuild {
-	FILE *out;
-	struct rebuild_report *report;
-	ZSTD_DCtx *zstd;
-	bool stream_broken;
-	ZSTD_outBuffer unpacked; // Starts with the part of a record that the last block left.
-	uint64_t packed_total, unpacked_total;
-	bool past_limit;
+	LARGEST_PAYLOAD = 1 << 30,
 };
 
 static bool records_resume_at(const uint8_t *bytes, size_t left)
@@ -48,11 +36,10 @@ static size_t distance_to_records(const uint8_t *bytes, size_t left)
 	return distance;
 }
 
-static void write_padded(FILE *out, const void *bytes, size_t size)
+static void write_padded(GByteArray *out, const void *bytes, size_t size)
 {
-	static const uint8_t zeros[8];
-	fwrite_unlocked(bytes, 1, size, out);
-	fwrite_unlocked(zeros, 1, -size % 8, out);
+	append_bytes(out, bytes, size);
+	append_zeros(out, -size % 8);
 }
 
 static void write_aligned(struct rebuild *rebuild, const uint8_t *bytes,
@@ -64,19 +51,19 @@ static void write_aligned(struct rebuild *rebuild, const uint8_t *bytes,
 	bool short_length = header.type == RECORD_TRACING_DATA;
 
 	// Padding must not overflow a size, nor complete a length field that the record lacked.
-	if (header.size > RECORD_MAX_SIZE || (short_length && padded_payload > UINT32_MAX) ||
+	if (header.size > RECORD_MAX_SIZE || padded_payload > LARGEST_PAYLOAD ||
 	    ((short_length || header.type == RECORD_AUXTRACE) &&
 	     header.size < (short_length ? 12 : 16))) {
-		rebuild->report->skipped_bytes += header.size + frame->payload_size;
+		rebuild->skipped_bytes += header.size + frame->payload_size;
 		return;
 	}
 	// Some sections are told from their older forms by their size, so ours must not count.
 	if (header.type == RECORD_FEATURE)
 		header.misc = -header.size & 7;
 	header.size = (header.size + 7) / 8 * 8;
-	fwrite_unlocked(&header, sizeof(header), 1, rebuild->out);
+	append_bytes(rebuild->out, &header, sizeof(header));
 	if (frame->payload_size) {
-		fwrite_unlocked(&padded_payload, sizeof(padded_payload), 1, rebuild->out);
+		append_bytes(rebuild->out, &padded_payload, sizeof(padded_payload));
 		done = MIN(done + sizeof(padded_payload), frame->header.size);
 	}
 	write_padded(rebuild->out, bytes + done, frame->header.size - done);
@@ -97,7 +84,7 @@ static void drain_unpacked(struct rebuild *rebuild)
 			at += frame.header.size;
 			continue;
 		}
-		fwrite_unlocked(bytes + written, 1, at - written, rebuild->out);
+		append_bytes(rebuild->out, bytes + written, at - written);
 		if (frame.state == FRAME_CUT && plain)
 			break;
 		if (frame.state == FRAME_WHOLE && plain) {
@@ -105,7 +92,7 @@ static void drain_unpacked(struct rebuild *rebuild)
 			at += frame.header.size;
 		} else { // No tool nests compression, or compresses a payload.
 			size_t distance = distance_to_records(bytes + at, size - at);
-			rebuild->report->skipped_bytes += distance;
+			rebuild->skipped_bytes += distance;
 			at += distance;
 		}
 		written = at;
@@ -117,36 +104,44 @@ static void drain_unpacked(struct rebuild *rebuild)
 // A stream cannot be taken up in the middle: only a new frame helps.
 static void break_stream(struct rebuild *rebuild)
 {
-	rebuild->report->skipped_bytes += rebuild->unpacked.pos;
+	rebuild->skipped_bytes += rebuild->unpacked.pos;
 	rebuild->unpacked.pos = 0;
 	rebuild->stream_broken = true;
 	ZSTD_DCtx_reset(rebuild->zstd, ZSTD_reset_session_only);
 }
 
+// One buffer's worth, since a record can unpack to gigabytes.
 static void unpack(struct rebuild *rebuild, const uint8_t *bytes, size_t size)
 {
 	static const uint32_t magic = ZSTD_MAGICNUMBER;
-	ZSTD_inBuffer in = { bytes, size, 0 };
+	ZSTD_inBuffer in = { bytes, size, rebuild->is_unpacking ? rebuild->packed_used : 0 };
+	size_t before = rebuild->unpacked.pos;
 	bool buffer_filled = false;
 
-	if (size >= sizeof(magic) && memcmp(bytes, &magic, sizeof(magic)) == 0)
-		rebuild->stream_broken = false;
-	rebuild->packed_total += size;
-	while (!rebuild->stream_broken && !rebuild->past_limit &&
-	       (in.pos < in.size || buffer_filled)) {
-		size_t before = rebuild->unpacked.pos;
+	if (!rebuild->zstd) {
+		rebuild->zstd = ZSTD_createDCtx();
+		rebuild->unpacked =
+			(ZSTD_outBuffer){ g_malloc(UNPACK_BUFFER_SIZE), UNPACK_BUFFER_SIZE };
+	}
+	if (!rebuild->is_unpacking) {
+		rebuild->stream_broken &=
+			size < sizeof(magic) || memcmp(bytes, &magic, sizeof(magic)) != 0;
+		rebuild->packed_total += size;
+	}
+	if (!rebuild->stream_broken) {
 		bool failed =
 			ZSTD_isError(ZSTD_decompressStream(rebuild->zstd, &rebuild->unpacked, &in));
 
 		buffer_filled = rebuild->unpacked.pos == rebuild->unpacked.size;
 		rebuild->unpacked_total += rebuild->unpacked.pos - before;
-		rebuild->past_limit = growth_exceeds(LIMIT_OF_UNPACKING, rebuild->packed_total,
-						     rebuild->unpacked_total);
 		drain_unpacked(rebuild);
 		if (failed)
 			break_stream(rebuild);
 	}
-	rebuild->report->skipped_bytes += in.size - in.pos;
+	rebuild->is_unpacking = !rebuild->stream_broken && (in.pos < in.size || buffer_filled);
+	rebuild->packed_used = in.pos;
+	if (!rebuild->is_unpacking)
+		rebuild->skipped_bytes += in.size - in.pos;
 }
 
 // Also takes a record that is cut short: its whole blocks still unpack.
@@ -163,61 +158,58 @@ static void unpack_record(struct rebuild *rebuild, const uint8_t *bytes, size_t 
 		memcpy(&size, bytes + start, sizeof(size));
 		start += sizeof(size);
 	}
-	rebuild->report->compressed = true;
+	rebuild->compressed = true;
 	unpack(rebuild, bytes + start, MIN(size, end - start));
 }
 
-static void rebuild_part(struct rebuild *rebuild, const uint8_t *bytes, size_t left)
+// Returns how many bytes it is done with.
+static size_t rebuild_record(struct rebuild *rebuild, const uint8_t *bytes, size_t left,
+			     const struct record_frame *frame)
 {
-	AUTO(progress_end) struct progress progress = progress_start("Unpacking", left);
+	size_t step = frame->state == FRAME_WHOLE ? frame->header.size + frame->payload_size :
+						    distance_to_records(bytes, left);
+	bool cut = frame->state == FRAME_CUT && step == left;
 
-	while (left && !rebuild->past_limit && !ferror_unlocked(rebuild->out)) {
-		struct record_frame frame = frame_at(bytes, left);
-		size_t step = frame.state == FRAME_WHOLE ? frame.header.size + frame.payload_size :
-							   distance_to_records(bytes, left);
-		bool cut = frame.state == FRAME_CUT && step == left;
+	if (frame_is_compressed(frame) && (frame->state == FRAME_WHOLE || cut))
+		unpack_record(rebuild, bytes, left, &frame->header);
+	else if (frame->state == FRAME_WHOLE)
+		write_aligned(rebuild, bytes, frame);
+	else if (!cut)
+		rebuild->skipped_bytes += step;
+	rebuild->cut |= cut;
+	return rebuild->is_unpacking ? 0 : step;
+}
 
-		if (frame_is_compressed(&frame) && (frame.state == FRAME_WHOLE || cut))
-			unpack_record(rebuild, bytes, left, &frame.header);
-		else if (frame.state == FRAME_WHOLE)
-			write_aligned(rebuild, bytes, &frame);
-		else if (!cut)
-			rebuild->report->skipped_bytes += step;
-		rebuild->report->cut |= cut;
-		if (frame_is_compressed(&frame))
-			progress_update(&progress, progress.total - left);
-		bytes += step;
-		left -= step;
+struct error *rebuild_some(struct rebuild *rebuild, struct input *input, GBytes **ret)
+{
+	rebuild->out = g_byte_array_new();
+	while (input_left(input) && rebuild->out->len < UNPACK_BUFFER_SIZE / 2 &&
+	       !growth_exceeds(LIMIT_OF_UNPACKING, rebuild->packed_total,
+			       rebuild->unpacked_total)) {
+		struct record_frame frame = frame_at(input_data(input), input_left(input));
+
+		if (frame.state != FRAME_WHOLE && input->is_arriving)
+			break;
+		input->used +=
+			rebuild_record(rebuild, input_data(input), input_left(input), &frame);
 	}
-	rebuild->report->cut |= rebuild->unpacked.pos != 0;
+	*ret = g_byte_array_free_to_bytes(TAKE(rebuild->out));
+	return growth_exceeds(LIMIT_OF_UNPACKING, rebuild->packed_total, rebuild->unpacked_total) ?
+		       growth_error(LIMIT_OF_UNPACKING) :
+		       NULL;
+}
+
+void rebuild_end_part(struct rebuild *rebuild)
+{
+	rebuild->cut |= rebuild->unpacked.pos != 0;
 	rebuild->unpacked.pos = 0;
 	rebuild->stream_broken = false;
-	ZSTD_DCtx_reset(rebuild->zstd, ZSTD_reset_session_only);
+	if (rebuild->zstd)
+		ZSTD_DCtx_reset(rebuild->zstd, ZSTD_reset_session_only);
 }
 
-struct error *rebuild_image(GPtrArray *parts, struct rebuild_report *report, GBytes **ret)
+void rebuild_clear(struct rebuild *rebuild)
 {
-	g_autofree uint8_t *buffer = g_malloc(UNPACK_BUFFER_SIZE);
-	struct rebuild rebuild = { .report = report,
-				   .unpacked = { buffer, UNPACK_BUFFER_SIZE, 0 } };
-	struct error *err = spool_create(&rebuild.out);
-
-	if (err)
-		return err;
-	rebuild.zstd = ZSTD_createDCtx();
-	for (size_t i = 0; i < parts->len; i++)
-		rebuild_part(&rebuild, g_bytes_get_data(parts->pdata[i], NULL),
-			     g_bytes_get_size(parts->pdata[i]));
-	ZSTD_freeDCtx(rebuild.zstd);
-	if (!rebuild.past_limit)
-		return spool_finish(rebuild.out, ret);
-	fclose(rebuild.out);
-	return growth_error(LIMIT_OF_UNPACKING);
-}
-
-bool rebuild_finds_only_a_cut(const uint8_t *bytes, size_t size)
-{
-	struct record_frame frame = frame_at(bytes, size);
-	return frame.state == FRAME_CUT && !frame_is_compressed(&frame) &&
-	       distance_to_records(bytes, size) == size;
+	ZSTD_freeDCtx(rebuild->zstd);
+	g_free(rebuild->unpacked.dst);
 }

@@ -1,21 +1,28 @@
-// Makes a plain image of records that cannot be used in place: it decompresses, aligns, and steps
+// Makes plain records of those that cannot be used in place: it decompresses, aligns, and steps
 // over broken stretches to where records start again.
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include <zstd.h>
 
-#include "base/error.h"
+#include "perfdata/input.h"
 
-struct rebuild_report {
+// Start it zeroed.
+struct rebuild {
 	bool compressed;
 	bool cut;		// The input ends inside a record.
 	uint64_t skipped_bytes; // Of broken stretches.
+	bool is_unpacking;	// It is partway through the compressed record that the input is at.
+
+	GByteArray *out;
+	ZSTD_DCtx *zstd;
+	bool stream_broken;
+	size_t packed_used;	 // Of that record.
+	ZSTD_outBuffer unpacked; // Starts with the part of a record that the last block left.
+	uint64_t packed_total, unpacked_total;
 };
 
-// `parts` holds GBytes: runs of records, each with a compression stream of its own.
-struct error *rebuild_image(GPtrArray *parts, struct rebuild_report *report, GBytes **ret);
-
-// Whether these last bytes are the start of one plain record and nothing more.
-bool rebuild_finds_only_a_cut(const uint8_t *bytes, size_t size);
+// Uses up some of the bytes at hand, which begin with a whole record unless no more can come.
+struct error *rebuild_some(struct rebuild *rebuild, struct input *input, GBytes **ret);
+// Each file of a folder has a compression stream of its own.
+void rebuild_end_part(struct rebuild *rebuild);
+void rebuild_clear(struct rebuild *rebuild);

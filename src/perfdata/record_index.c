@@ -1,9 +1,6 @@
 #include "perfdata/record_index.h"
 
 #include "perfdata/framing.h"
-#include "perfdata/growth.h"
-
-typedef VEC(const struct perf_event_header *) record_list;
 
 enum {
 	CHUNK_SIZE = 256 << 10,
@@ -46,19 +43,14 @@ static bool is_side_record(uint32_t type)
 	       type != PERF_RECORD_SWITCH && type != PERF_RECORD_SWITCH_CPU_WIDE;
 }
 
-bool record_index_is_past_limit(const struct recording *recording)
+size_t record_index_run(struct recording *recording, const uint8_t *start, size_t left,
+			record_list *side_records)
 {
-	return growth_exceeds(LIMIT_OF_SIDE_RECORDS, recording->storage.size,
-			      recording->side_record_bytes);
-}
-
-// Ends at an unusable record, if it meets one.
-static struct recording_chunk index_chunk(struct recording *recording, record_list *side_records,
-					  const uint8_t *start, const uint8_t *end)
-{
-	const uint8_t *at = start, *stop = start + MIN(CHUNK_SIZE, end - start);
+	const uint8_t *at = start, *stop = start + MIN(CHUNK_SIZE, left), *end = start + left;
 	size_t sample_count = 0;
 
+	if ((uintptr_t)start % 8)
+		return 0;
 	while ((at = skip_samples(at, stop, end, &sample_count)) < stop) {
 		struct record_frame frame = frame_at(at, (size_t)(end - at));
 
@@ -73,41 +65,11 @@ static struct recording_chunk index_chunk(struct recording *recording, record_li
 		at += frame.header.size + frame.payload_size;
 	}
 	recording->record_counts[PERF_RECORD_SAMPLE] += sample_count;
-	return (struct recording_chunk){ start, (size_t)(at - start), sample_count };
+	return (size_t)(at - start);
 }
 
-bool record_index_build(struct recording *recording, GBytes *bytes)
-{
-	AUTO(vec_clear) VEC(struct recording_chunk) chunks = { 0 };
-	AUTO(vec_clear) record_list side_records = { 0 };
-	size_t size = g_bytes_get_size(bytes);
-	const uint8_t *data = size ? g_bytes_get_data(bytes, NULL) : (const uint8_t *)"";
-
-	memset(recording->record_counts, 0, sizeof(recording->record_counts));
-	recording->unknown_records = recording->aux_bytes = recording->size = 0;
-	recording->side_record_bytes = 0;
-	recording->data = data;
-	while (recording->size < size && (uintptr_t)data % 8 == 0 &&
-	       !record_index_is_past_limit(recording)) {
-		struct recording_chunk chunk =
-			index_chunk(recording, &side_records, data + recording->size, data + size);
-		if (!chunk.size)
-			break;
-		vec_push(&chunks, chunk);
-		recording->size += chunk.size;
-	}
-	g_free(recording->chunks);
-	g_free((void *)recording->side_records);
-	g_bytes_unref(recording->image);
-	recording->chunks = TAKE(chunks.items);
-	recording->chunk_count = chunks.count;
-	recording->side_records = TAKE(side_records.items);
-	recording->side_record_count = side_records.count;
-	recording->image = g_bytes_ref(bytes);
-	return recording->size == size;
-}
-
-struct architecture find_architecture(const struct recording *recording)
+struct architecture find_architecture(const struct recording *recording,
+				      const record_list *side_records)
 {
 	const uint64_t arm_modules = 16 << 20, arm_vectors = 0xffff0000, split_mask = 0xf8000000;
 	const uint64_t wide_split = architecture_named(NULL).kernel_start;
@@ -118,8 +80,8 @@ struct architecture find_architecture(const struct recording *recording)
 
 	if (found.id != ARCH_UNKNOWN && found.kernel_start > UINT32_MAX)
 		return found;
-	for (size_t i = 0; i < recording->side_record_count; i++) {
-		const struct perf_event_header *record = recording->side_records[i];
+	for (size_t i = 0; i < side_records->count; i++) {
+		const struct perf_event_header *record = side_records->items[i];
 
 		if ((record->type != PERF_RECORD_MMAP && record->type != PERF_RECORD_MMAP2) ||
 		    !mmap_decode(record, &mmap))

@@ -1,13 +1,14 @@
-// The one serial walk over an image, which checks it and indexes it.
+// The one serial walk over a recording's records, which checks them and indexes them.
 #pragma once
 
 #include "perfdata/recording.h"
 
-// Makes `bytes` the recording's image, with its chunks, side records and counts. False if they
-// are not all whole, plain and aligned records: the image then ends before the first that is not.
-bool record_index_build(struct recording *recording, GBytes *bytes);
-// Whether the walk stopped at LIMIT_OF_SIDE_RECORDS, which only an unpacked image can reach.
-bool record_index_is_past_limit(const struct recording *recording);
+// The size of the next run of whole, plain and aligned records, up to about 256 KB; 0 if none
+// starts here. It counts them, and lists those of known types but samples, switches and
+// FINISHED_ROUND.
+size_t record_index_run(struct recording *recording, const uint8_t *start, size_t left,
+			record_list *side_records);
 
 // The recording's architecture, with a 32-bit address split corrected from its mappings.
-struct architecture find_architecture(const struct recording *recording);
+struct architecture find_architecture(const struct recording *recording,
+				      const record_list *side_records);

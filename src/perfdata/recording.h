@@ -1,9 +1,5 @@
-// A recording opened for reading: its description, and one image of its records.
-//
-// The image is contiguous, mapped and immutable, and holds only whole, plain, 8-byte aligned
-// records, so FOR_EACH_RECORD needs no checks. A sound file is mapped in place. Pipes, compressed
-// files and files with holes are first rebuilt in an unlinked temporary file. Deferred user
-// callchains are already joined to their samples. Any number of threads may read a recording.
+// What a recording says of itself, without its records: see record_stream.h for those.
+// Any number of threads may read it while its stream rests.
 #pragma once
 
 #include "base/error.h"
@@ -18,17 +14,10 @@ enum {
 	RECORDING_MAX_IDS = 1 << 24,
 };
 
-// A run of whole records, about 256 KB long: the unit of parallel work.
-struct recording_chunk {
-	const uint8_t *data;
-	size_t size;
-	size_t sample_count;
-};
-
 // How the recording was stored.
 struct recording_storage {
 	bool pipe, compressed;
-	uint64_t size;			 // Of the input.
+	uint64_t size;			 // Of the input; 0 if there is none.
 	uint64_t data_offset, data_size; // As a file's header states them.
 	int64_t modified;		 // Seconds since the epoch; 0 for a stream.
 };
@@ -44,45 +33,43 @@ struct recording {
 	struct notes notes;
 	GBytes *trailer; // What writer_finish() was given, or NULL.
 
-	const uint8_t *data;
-	size_t size;
-	// Opening has walked the image once, and kept what spares its readers another serial pass:
-	struct recording_chunk *chunks; // They cover the image, in order.
-	size_t chunk_count;
-	// The records of known types but samples, switches and FINISHED_ROUND, in the file's order.
-	const struct perf_event_header **side_records;
-	size_t side_record_count;
-	uint64_t side_record_bytes;
+	// Of the records that have been read.
 	uint64_t record_counts[RECORD_TYPE_LIMIT]; // By type, for the types that we know.
-	bool chains_joined; // The image is a copy in which samples have grown.
 	uint64_t unknown_records;
-	uint64_t aux_bytes; // Hardware trace data, which we skip.
+	uint64_t side_record_bytes;
+	uint64_t aux_bytes;    // Hardware trace data, which we skip.
+	uint64_t late_records; // Of mappings and tasks; later samples had been passed on.
 
 	// NULL for a complete recording. Otherwise a phrase for a warning: what is wrong with it.
 	char *damage;
 
 	struct event_index *index; // Private.
-	GBytes *image;		   // Private.
 };
 
-// Also takes the folder that `perf record --threads` writes.
-// Fails only if nothing is readable: see `damage`.
-struct error *recording_open(const char *path, struct recording **ret);
-// The same from a descriptor, which stays the caller's. `path` is for messages.
-struct error *recording_open_fd(int fd, const char *path, struct recording **ret);
-// The same from memory, to which it takes a reference. `path` is for messages.
-struct error *recording_open_bytes(GBytes *input, const char *path, struct recording **ret);
-// A description with an empty image, for records that come straight from the recorder.
+// For records that come straight from the recorder.
 struct recording *recording_create_live(const struct recorded_event *events, size_t event_count,
 					const struct features *features);
+// Another reference, for recording_close().
+struct recording *recording_share(const struct recording *recording);
 void recording_close(struct recording *recording); // Accepts NULL.
 DEFINE_CLEANUP(struct recording, recording_close)
+
+// The first finding is the cause, and later ones mostly its consequences.
+void recording_note_damage(struct recording *recording, const char *format, ...) PRINTF_LIKE(2, 3);
 
 // The event whose attribute lays out this kernel record, or NULL if its id is unknown. Records
 // that perf made up itself, and so carry no id, go to the first event.
 const struct recorded_event *recording_event_of(const struct recording *recording,
 						const struct perf_event_header *record);
 const struct recorded_event *recording_event_by_id(const struct recording *recording, uint64_t id);
+
+// Whether its records carry times; otherwise only their order tells.
+static inline bool recording_is_timed(const struct recording *recording)
+{
+	const struct perf_event_attr *first = &recording->events[0].attr;
+
+	return first->sample_id_all && first->sample_type & PERF_SAMPLE_TIME;
+}
 
 // The time of any record; 0 if it has none.
 uint64_t recording_time_of(const struct recording *recording,

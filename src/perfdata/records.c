@@ -324,5 +324,5 @@ int timed_record_compare(const void *left, const void *right)
 {
 	const struct timed_record *a = left, *b = right;
 
-	return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->record, b->record);
+	return COMPARE(a->time, b->time);
 }

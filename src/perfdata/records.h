@@ -6,6 +6,7 @@
 
 #include <glib.h>
 
+#include "base/vec.h"
 #include "perfdata/sample.h"
 
 // "MMAP2", or NULL for a type that we do not know.
@@ -123,7 +124,7 @@ static inline uint64_t record_payload_size(const struct perf_event_header *recor
 	return 0;
 }
 
-// The record after this one in a run of whole records, such as a recording's image.
+// The record after this one in a run of whole records.
 static inline const struct perf_event_header *record_next(const struct perf_event_header *record)
 {
 	return (const void *)((const uint8_t *)record + record->size + record_payload_size(record));
@@ -133,10 +134,12 @@ static inline const struct perf_event_header *record_next(const struct perf_even
 	for (const struct perf_event_header *record = (const void *)(data); \
 	     (uintptr_t)record < (uintptr_t)(data) + (size); record = record_next(record))
 
-// Orders records by time, and those of one time as they lie in the file.
+typedef VEC(const struct perf_event_header *) record_list;
+
 struct timed_record {
 	uint64_t time;
 	const struct perf_event_header *record;
 };
 
+// By time alone: a stable sort leaves the others as they lie in the file.
 int timed_record_compare(const void *left, const void *right);

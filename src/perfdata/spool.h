@@ -1,4 +1,4 @@
-// Bytes as one mapping: a file's own, or those collected in an unlinked temporary file.
+// Collects bytes that are needed all at once: in memory, and past a limit in an unlinked file.
 #pragma once
 
 #include <glib.h>
@@ -8,7 +8,12 @@
 
 struct error *map_file(int fd, const char *path, GBytes **ret);
 
-// A stream to write to, which the caller passes to spool_finish() or fclose().
-struct error *spool_create(FILE **ret);
-// Closes the stream, and reports any write that failed.
-struct error *spool_finish(FILE *spool, GBytes **ret);
+// A zeroed one is empty.
+struct spool {
+	GByteArray *bytes;
+	FILE *file;
+};
+
+struct error *spool_write(struct spool *spool, const void *bytes, size_t size);
+struct error *spool_finish(struct spool *spool, GBytes **ret);
+void spool_clear(struct spool *spool);

@@ -35,7 +35,6 @@ struct error *writer_end_preamble(struct writer *writer);
 struct error *writer_commit(struct writer *writer, bool ordered);
 
 // Commits, and ends the file. `features` adds to those of the start; it and `trailer` may be NULL.
-// To store names, commit, read the file with recording_open(), and then finish.
 struct error *writer_finish(struct writer *writer, const struct features *features,
 			    GBytes *trailer);
 

@@ -1,5 +1,6 @@
 #include "profile/address_cache.h"
 
+#include "binary/binaries.h"
 #include "binary/binary.h"
 #include "binary/code.h"
 #include "binary/runtime_frames.h"
@@ -99,6 +100,9 @@ uint32_t address_cache_miss(struct address_cache *cache, const struct address_co
 			    uint64_t address, enum site_kind kind, struct located *slot)
 {
 	struct site_key key = site_key_at(where, address, kind);
+	// The batch will be decoded again, and must leave no wrong site behind.
+	if (binaries_asked_early(where->binaries))
+		return cache->stacks->truncated_site;
 	uint32_t site = address_cache_intern(cache, &key);
 
 	if (key.binary && binary_kind(key.binary) == BINARY_JIT && binary_varies(key.binary))

@@ -21,12 +21,10 @@ struct profile *profile_create(const struct recording *recording, struct binarie
 {
 	struct profile *profile = g_new(struct profile, 1);
 	struct builder *builder = g_new(struct builder, 1);
-	const struct perf_event_attr *first = &recording->events[0].attr;
 
 	*builder = (struct builder){
-		.binaries = binaries,
 		.tasks = tasks_create(binaries),
-		.timed = first->sample_id_all && first->sample_type & PERF_SAMPLE_TIME,
+		.timed = recording_is_timed(recording),
 		.sites_lock = PTHREAD_MUTEX_INITIALIZER,
 		.has_waits = recording_has_waits(recording),
 		.thread_count = parallel_thread_count(options->threads),
@@ -37,7 +35,8 @@ struct profile *profile_create(const struct recording *recording, struct binarie
 	};
 	builder->decoders = g_new0(struct decoder *, builder->thread_count);
 	*profile = (struct profile){
-		.recording = recording,
+		.recording = recording_share(recording),
+		.binaries = binaries,
 		.options = *options,
 		.events = g_new0(struct profile_event, recording->event_count),
 		.event_count = recording->event_count,
@@ -64,6 +63,7 @@ struct decoder *builder_decoder(struct profile *profile, unsigned int worker)
 		*decoder = g_new0(struct decoder, 1);
 		(*decoder)->profile = profile;
 		(*decoder)->addresses.sites_lock = &profile->builder->sites_lock;
+
 		address_cache_forget(&(*decoder)->addresses);
 		(*decoder)->unwinder = unwinder_create(&profile->recording->architecture);
 		if (profile->options.fix_ip)
@@ -106,6 +106,25 @@ void gather_counters(struct profile *profile)
 	profile->counter_count = notes->counters.count;
 }
 
+static int compare_samples(const void *left, const void *right)
+{
+	const struct profile_sample *a = left, *b = right;
+
+	return COMPARE(a->time, b->time);
+}
+
+static void order_samples(struct profile *profile)
+{
+	struct profile_sample *samples = profile->samples.items;
+
+	for (size_t i = 1; i < profile->samples.count; i++) {
+		if (samples[i].time < samples[i - 1].time) {
+			vec_sort_stable(&profile->samples, compare_samples);
+			return;
+		}
+	}
+}
+
 void profile_update(struct profile *profile)
 {
 	const struct profile_options *options = &profile->options;
@@ -125,6 +144,7 @@ void profile_update(struct profile *profile)
 	}
 	if (options->keep_reads)
 		gather_counters(profile);
+	order_samples(profile);
 	name_new_sites(profile);
 	classify_new_entries(profile);
 	stacks_order(profile->stacks);
@@ -154,6 +174,7 @@ struct profile profile_take_tables(struct profile *profile, GStringChunk **strin
 	*strings = profile->builder->strings;
 	*profile = (struct profile){
 		.recording = old.recording,
+		.binaries = old.binaries,
 		.options = old.options,
 		.events = old.events,
 		.event_count = old.event_count,
@@ -184,10 +205,15 @@ static void decoder_destroy(struct decoder *decoder)
 	g_free(decoder);
 }
 
-static void builder_destroy(struct builder *builder)
+void builder_drop_decoders(struct builder *builder)
 {
 	for (unsigned int i = 0; i < builder->thread_count; i++)
-		decoder_destroy(builder->decoders[i]);
+		decoder_destroy(TAKE(builder->decoders[i]));
+}
+
+static void builder_destroy(struct builder *builder)
+{
+	builder_drop_decoders(builder);
 	g_free(builder->decoders);
 	tasks_destroy(builder->tasks);
 	counter_series_clear(&builder->where);
@@ -212,7 +238,12 @@ void profile_destroy(struct profile *profile)
 	profile_free_tables(profile, profile->builder->strings);
 	if (profile->builder->formats)
 		trace_formats_free(profile->builder->formats, profile->event_count);
+	bool owns_binaries = profile->builder->owns_binaries;
+
 	builder_destroy(profile->builder);
+	if (owns_binaries)
+		binaries_destroy(profile->binaries);
+	error_free(profile->names_warning);
 	for (size_t i = 0; i < profile->event_count; i++) {
 		g_free(profile->events[i].name);
 		g_free(profile->events[i].core_type);
@@ -223,5 +254,6 @@ void profile_destroy(struct profile *profile)
 	g_free(profile->counter_shares);
 	g_hash_table_unref(profile->idle_threads);
 	g_free(profile->coverage);
+	recording_close((struct recording *)profile->recording);
 	g_free(profile);
 }

@@ -16,6 +16,7 @@
 struct pending_sample {
 	struct profile_origin origin;
 	struct profile_sample sample; // With a read id, `period` is the counter's running total.
+	const struct perf_event_header *record;
 	uint64_t read_id;
 	uint64_t whole_period; // Before --time or a weight changed it.
 	uint8_t wait_reason;
@@ -82,10 +83,10 @@ struct event_fields {
 };
 
 struct builder {
-	struct binaries *binaries;
 	struct tasks *tasks;
 	struct recording *live; // The description of a live profile.
-	bool timed;		// Records carry times; otherwise only their order tells.
+	bool owns_binaries, has_final_names;
+	bool timed; // Records carry times; otherwise only their order tells.
 	pthread_mutex_t sites_lock;
 	struct decoder **decoders;
 	unsigned int thread_count;
@@ -115,6 +116,8 @@ struct profile *profile_create(const struct recording *recording, struct binarie
 struct decoder *builder_decoder(struct profile *profile, unsigned int worker);
 // Makes the series anew, from all the reads that the recording holds.
 void gather_counters(struct profile *profile);
+// For when what they know of binaries is void.
+void builder_drop_decoders(struct builder *builder);
 // Moves the interned tables and their strings out, and starts empty ones.
 struct profile profile_take_tables(struct profile *profile, GStringChunk **strings);
 void profile_free_tables(struct profile *profile, GStringChunk *strings);
@@ -122,19 +125,25 @@ void profile_free_tables(struct profile *profile, GStringChunk *strings);
 void builder_replay(struct profile *profile, const struct perf_event_header *record, uint64_t time);
 
 // The time by which a record is ordered against mappings.
-static inline uint64_t builder_moment(const struct profile *profile,
-				      const struct perf_event_header *record, uint64_t time)
+static inline uint64_t builder_moment(const struct profile *profile, uint64_t position,
+				      uint64_t time)
 {
-	return profile->builder->timed ? time :
-					 (uintptr_t)record - (uintptr_t)profile->recording->data;
+	return profile->builder->timed ? time : position;
 }
+
+// stored_names.c
+struct error *binaries_of_recording(const struct recording *recording,
+				    struct binaries_options options, struct binaries **ret);
+// Gives the pool what the recording has said of names so far.
+void update_binaries(struct profile *profile, bool is_arriving);
 
 // wholes.c
 // Sets each event's `whole` and `core_type`, and renames those that have parts.
 void join_parts(struct profile *profile);
 
 // decode.c
-void decode_sample(struct decoder *decoder, const struct perf_event_header *record);
+void decode_sample(struct decoder *decoder, const struct perf_event_header *record,
+		   uint64_t position);
 struct address_context address_context_in(const struct profile *profile,
 					  const struct task_state *task, bool in_kernel,
 					  uint64_t time);

@@ -28,7 +28,7 @@ struct address_context address_context_in(const struct profile *profile,
 					  uint64_t time)
 {
 	return (struct address_context){ in_kernel ? task->kernel : task->space, in_kernel, time,
-					 profile->builder->binaries };
+					 profile->binaries };
 }
 
 static void find_task(struct decoding *d, uint64_t moment)
@@ -48,7 +48,7 @@ static void find_task(struct decoding *d, uint64_t moment)
 	d->user.in_kernel = false;
 	d->kernel.in_kernel = true;
 	d->user.time = d->kernel.time = d->sample.time;
-	d->user.binaries = d->kernel.binaries = decoder->profile->builder->binaries;
+	d->user.binaries = d->kernel.binaries = decoder->profile->binaries;
 	// A guest's addresses mean nothing in the host's mappings.
 	if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER ||
 	    mode == PERF_RECORD_MISC_HYPERVISOR)
@@ -348,7 +348,8 @@ static void apply_rules(struct decoding *d)
 					    pending->origin.part, sample, &pending->origin.facts);
 }
 
-void decode_sample(struct decoder *decoder, const struct perf_event_header *record)
+void decode_sample(struct decoder *decoder, const struct perf_event_header *record,
+		   uint64_t position)
 {
 	const struct profile *profile = decoder->profile;
 	const struct recorded_event *event = recording_event_of(profile->recording, record);
@@ -362,14 +363,16 @@ void decode_sample(struct decoder *decoder, const struct perf_event_header *reco
 	d.options = &profile->options;
 	d.architecture = &profile->recording->architecture;
 	d.attr = &event->attr;
-	uint64_t moment = builder_moment(profile, record, d.sample.time);
+	uint64_t moment = builder_moment(profile, position, d.sample.time);
 
 	find_task(&d, moment);
 	d.pending = (struct pending_sample){
 		.origin = { decoder->task.comm, NULL, d.sample.pid, d.sample.tid, d.sample.cpu,
 			    .part = (uint16_t)(event - profile->recording->events),
 			    .detail.site = NO_SITE },
-		.sample = { d.sample.time, d.sample.period, record, .count = 1 },
+		.sample = { d.sample.time, d.sample.period, position, sample_wait_end(&d.sample),
+			    .count = 1 },
+		.record = record,
 		.whole_period = d.sample.period,
 		.wait_reason = d.sample.wait ? d.sample.wait->reason : 0,
 		.has_labels = d.sample.wait || profile->builder->labels_every_sample,

@@ -137,7 +137,7 @@ uint32_t labels_of_sample(struct profile *profile, const struct pending_sample *
 {
 	const struct profile_options *options = &profile->options;
 	const struct recording *recording = profile->recording;
-	const struct perf_event_header *record = pending->sample.record;
+	const struct perf_event_header *record = pending->record;
 	const struct recorded_event *event = recording_event_of(recording, record);
 	struct builder *builder = profile->builder;
 	struct profile_labels labels = { 0 };
@@ -166,9 +166,9 @@ uint32_t labels_of_sample(struct profile *profile, const struct pending_sample *
 	if (options->time_quantum)
 		labels.time = sample.time - sample.time % options->time_quantum;
 	for (size_t i = 0; i < PROFILE_MOST_FIELDS && options->fields[i]; i++)
-		labels.fields[i] =
-			value_of(profile, builder->fields[event - recording->events].labels[i],
-				 &sample, builder_moment(profile, record, sample.time));
+		labels.fields[i] = value_of(
+			profile, builder->fields[event - recording->events].labels[i], &sample,
+			builder_moment(profile, pending->sample.position, sample.time));
 	return set_intern(&profile->labels, &labels);
 }
 

@@ -2,7 +2,6 @@
 #include "base/text.h"
 #include "binary/pin.h"
 #include "profile/builder.h"
-#include "unwind/unwind.h"
 
 // Samples can trail their task's exit, batched ones by far.
 #define GRACE (2 * NSEC_PER_SEC)
@@ -44,7 +43,7 @@ void profile_feed(struct profile *profile, const void *records, size_t size)
 
 	FOR_EACH_RECORD(record, records, size) {
 		if (record->type == PERF_RECORD_SAMPLE) {
-			decode_sample(decoder, record);
+			decode_sample(decoder, record, 0);
 			continue;
 		}
 		notes_apply(&builder->live->notes, record);
@@ -176,8 +175,5 @@ void profile_mark_binaries(const struct profile *profile)
 
 void profile_forget_binaries(struct profile *profile)
 {
-	struct decoder *decoder = builder_decoder(profile, 0);
-
-	unwinder_destroy(decoder->unwinder);
-	decoder->unwinder = unwinder_create(&profile->recording->architecture);
+	builder_drop_decoders(profile->builder);
 }

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/index.h"
-#include "perfdata/recording.h"
+#include "perfdata/record_stream.h"
 #include "profile/counters.h"
 #include "profile/frames.h"
 #include "profile/quality.h"
@@ -128,8 +128,8 @@ struct profile_entry {
 
 struct profile_sample {
 	uint64_t time, period;
-	// As it is in the recording, before any rule. With a group read it is the leader's.
-	const struct perf_event_header *record;
+	uint64_t position; // Of its record in the stream. With a group read that is the leader's.
+	uint64_t wait_end; // Of a wait, which is sampled later.
 	uint32_t entry;
 	uint32_t count; // 1, but in a store, which sums up the like samples of an interval.
 };
@@ -156,7 +156,9 @@ struct profile_coverage {
 };
 
 struct profile {
-	const struct recording *recording;
+	const struct recording *recording; // The description, without records.
+	struct binaries *binaries;	   // NULL in a profile of an aggregate.
+	struct error *names_warning;	   // Why the stored names are not used.
 	struct profile_options options;
 	struct profile_event *events; // As in the recording, dummies too.
 	size_t event_count;
@@ -188,12 +190,6 @@ struct profile {
 	struct builder *builder; // Private to profile/.
 };
 
-// A pool for the recording's binaries: `options` plus what its header and trailer say.
-// Stored names that cannot be used give a `warning`, for the caller to show and free.
-struct error *profile_open_binaries(const struct recording *recording,
-				    struct binaries_options options, struct binaries **ret,
-				    struct error **warning);
-
 // Whether the event's samples have stacks that are meant to be shown.
 bool event_has_callers(const struct recording *recording, size_t event);
 
@@ -201,13 +197,26 @@ bool event_has_callers(const struct recording *recording, size_t event);
 const struct recorded_event *recording_wall_clock(const struct recording *recording);
 bool recording_has_waits(const struct recording *recording);
 
-// The recording and the pool must outlive the profile.
-struct error *profile_load(const struct recording *recording, struct binaries *binaries,
+// A profile and its pool of binaries, which is made with `names` and what the recording says. It
+// needs nothing of the stream afterwards.
+struct error *profile_load(struct record_stream *stream, const struct binaries_options *names,
 			   const struct profile_options *options, struct profile **ret);
+
+// The same a window at a time, for a reader that cannot wait for the end. Each step adds the
+// samples that have been read and are settled. The one in which the stream has ended finishes the
+// profile; after another it takes profile_update() to be queried.
+struct error *profile_start_loading(struct record_stream *stream,
+				    const struct binaries_options *names,
+				    const struct profile_options *options, struct profile **ret);
+struct stream_mark profile_load_window(struct profile *profile, struct record_stream *stream);
+// After a step: a binary whose names are needed and may yet come, or NULL. Read all before the
+// next.
+const struct binary *profile_awaited_binary(const struct profile *profile);
+
 void profile_destroy(struct profile *profile); // Accepts NULL.
 DEFINE_CLEANUP(struct profile, profile_destroy)
 
-// A live profile takes whole records in time order, notes too, instead of a recording's image.
+// A live profile takes whole records in time order, notes too, instead of a stream.
 // It keeps no samples, and without keep_reads only how its counters' reads went. Query it only
 // right after profile_update(), from the thread that feeds it; feeding and decaying void every id,
 // string and view.

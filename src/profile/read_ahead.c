@@ -31,7 +31,7 @@ static void *open_binaries(void *context)
 void read_ahead_start(struct read_ahead *ahead, struct profile *profile)
 {
 	*ahead = (struct read_ahead){ profile, .more_sites = PTHREAD_COND_INITIALIZER };
-	ahead->started = profile->builder->thread_count > 1 &&
+	ahead->started = profile->builder->thread_count > 1 && profile->builder->has_final_names &&
 			 !pthread_create(&ahead->thread, NULL, open_binaries, ahead);
 }
 

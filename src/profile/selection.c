@@ -105,14 +105,14 @@ static bool parse_relative(const char *text, struct span whole, struct span *ret
 	return true;
 }
 
-static struct span time_of_samples(const struct recording *recording)
+static struct span time_of_samples(const struct record_stream *stream)
 {
 	struct span whole = { UINT64_MAX, 0 };
 
-	FOR_EACH_RECORD(record, recording->data, recording->size) {
+	FOR_EACH_HELD_RECORD(record, stream) {
 		if (record->type != PERF_RECORD_SAMPLE)
 			continue;
-		uint64_t time = recording_time_of(recording, record);
+		uint64_t time = recording_time_of(stream->recording, record);
 
 		whole = (struct span){ MIN(whole.first, time), MAX(whole.last, time) };
 	}
@@ -167,13 +167,13 @@ static bool parse_time_of_day(const char *text, const struct feature_clock *cloc
 }
 
 static struct error *parse_times_of_day(struct selection *selection, const char *text,
-					const struct recording *recording)
+					const struct record_stream *stream)
 {
 	g_auto(GStrv) ends = g_strsplit(text, ",", 2);
-	struct span whole = time_of_samples(recording), span = { 0, UINT64_MAX };
+	struct span whole = time_of_samples(stream), span = { 0, UINT64_MAX };
 	struct feature_clock clock;
 
-	if (!features_get(&recording->features, FEATURE_CLOCK_DATA, &clock, sizeof(clock)))
+	if (!features_get(&stream->recording->features, FEATURE_CLOCK_DATA, &clock, sizeof(clock)))
 		return error_advise(
 			error_new("--time: this recording does not know the time of day"),
 			"write seconds as script prints them; perf records it with -k");
@@ -190,17 +190,19 @@ static struct error *parse_times_of_day(struct selection *selection, const char 
 }
 
 struct error *selection_parse_times(struct selection *selection, const char *text,
-				    const struct recording *recording)
+				    struct record_stream *stream)
 {
-	if (strchr(text, ':'))
-		return parse_times_of_day(selection, text, recording);
+	struct error *err = strpbrk(text, ":%") ? record_stream_read_all(stream) : NULL;
+
+	if (err || strchr(text, ':'))
+		return err ?: parse_times_of_day(selection, text, stream);
 	bool relative = strchr(text, '%');
 	// A space parts two ranges, unless it stands beside the sign that joins the ends of one.
 	g_auto(GStrv) pieces = g_regex_split_simple(
 		"\\s*([-/]|,(?=\\s*[\\d.]+(?:\\s*$|\\s+[^\\s,])|\\s*$))\\s*", text, G_REGEX_RAW, 0);
 	g_autofree char *tight = g_strjoinv("", pieces);
 	g_auto(GStrv) words = g_strsplit_set(tight, relative ? ", " : " ", -1);
-	struct span whole = relative ? time_of_samples(recording) : (struct span){ 0 };
+	struct span whole = relative ? time_of_samples(stream) : (struct span){ 0 };
 	bool valid = true;
 
 	selection->times.count = 0;

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/vec.h"
-#include "perfdata/recording.h"
+#include "perfdata/record_stream.h"
 
 struct span {
 	uint64_t first, last;
@@ -20,9 +20,9 @@ struct selection {
 // Adds a list such as "0,4-7".
 struct error *spans_parse(const char *list, span_list *spans);
 // Replaces the times with perf's --time: "1.5,2.5", ",2.5", "10%/2" or "0%-10%,50%-60%"; or with
-// times of day: "14:03,14:05:30".
+// times of day: "14:03,14:05:30". The last two kinds read the whole stream.
 struct error *selection_parse_times(struct selection *selection, const char *text,
-				    const struct recording *recording);
+				    struct record_stream *stream);
 
 static inline bool spans_hold(const span_list *spans, uint64_t value)
 {

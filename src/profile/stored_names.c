@@ -1,4 +1,6 @@
 // The names that a recording carries for itself, in both directions.
+#include "binary/binary.h"
+#include "binary/code.h"
 #include "binary/name_store.h"
 #include "profile/builder.h"
 
@@ -9,9 +11,8 @@ static bool uses_monotonic_clock(const struct recording *recording)
 	return attr->use_clockid && attr->clockid == CLOCK_MONOTONIC;
 }
 
-struct error *profile_open_binaries(const struct recording *recording,
-				    struct binaries_options options, struct binaries **ret,
-				    struct error **warning)
+struct error *binaries_of_recording(const struct recording *recording,
+				    struct binaries_options options, struct binaries **ret)
 {
 	uint64_t times[2] = { 0 };
 	struct feature_clock clock;
@@ -27,22 +28,57 @@ struct error *profile_open_binaries(const struct recording *recording,
 			(time_t)(clock.wall_ns / NSEC_PER_SEC) :
 			0;
 	options.monotonic_clock = uses_monotonic_clock(recording);
-	struct error *err = binaries_create(&options, ret);
+	return binaries_create(&options, ret);
+}
 
-	if (err)
-		return err;
+void update_binaries(struct profile *profile, bool is_arriving)
+{
+	const struct recording *recording = profile->recording;
+	struct builder *builder = profile->builder;
+
+	if (builder->has_final_names)
+		return;
 	AUTO(vec_clear) build_id_list ids = features_build_ids(&recording->features);
 
-	for (size_t i = 0; i < ids.count; i++) {
-		const struct feature_build_id *entry = &ids.items[i];
+	vec_for_each(entry, &ids) {
 		struct binary_id id = binary_id_from(entry->bytes, entry->size);
 
-		binaries_expect_build_id(*ret, entry->path, &id);
+		binaries_expect_build_id(profile->binaries, entry->path, &id);
 	}
+	if (is_arriving)
+		return;
+	binaries_end_arriving(profile->binaries);
 	if (recording->trailer)
-		*warning =
-			binaries_use_stored_names(*ret, g_bytes_get_data(recording->trailer, NULL),
-						  g_bytes_get_size(recording->trailer));
+		profile->names_warning = binaries_use_stored_names(
+			profile->binaries, g_bytes_get_data(recording->trailer, NULL),
+			g_bytes_get_size(recording->trailer));
+	builder_drop_decoders(builder);
+
+	builder->has_final_names = true;
+}
+
+// Our recorder sends its names last, and a JIT may write its map when it exits.
+const struct binary *profile_awaited_binary(const struct profile *profile)
+{
+	const struct recording *recording = profile->recording;
+	const struct stacks *stacks = profile->stacks;
+	bool is_foreign = g_strcmp0(features_string(&recording->features, FEATURE_HOSTNAME),
+				    g_get_host_name());
+
+	if (profile->builder->has_final_names || !recording->notes.present ||
+	    binaries_asked_early(profile->binaries))
+		return binaries_asked_early(profile->binaries);
+	for (size_t i = stacks->site_frames.count; i < stacks->sites.count; i++) {
+		const struct site_key *key = &stacks->sites.items[i].key;
+		struct code_name name = { 0 };
+
+		if (!key->binary || binary_kind(key->binary) == BINARY_OTHER)
+			continue;
+		if (!is_foreign)
+			look_up_site(profile, key, &name);
+		if (is_foreign || (!name.function && !binary_machine(key->binary)))
+			return key->binary;
+	}
 	return NULL;
 }
 

@@ -197,8 +197,9 @@ static const char *missing_flag(enum key_need need, const struct recording *reco
 	case NEEDS_CGROUPS:
 		return fields & PERF_SAMPLE_CGROUP ? NULL : "--all-cgroups";
 	case NEEDS_COMMAND_LINES:
-		// A live profile has none yet, and no path.
-		return g_hash_table_size(recording->notes.command_lines) || !recording->data ?
+		// A live profile has none yet, and merged inputs have been checked one by one.
+		return g_hash_table_size(recording->notes.command_lines) ||
+				       !recording->storage.size ?
 			       NULL :
 			       "--command-lines";
 	default:

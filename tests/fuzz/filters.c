@@ -12,7 +12,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!text)
 		return 0;
 	error_free(spans_parse(text, &selection.cpus));
-	error_free(selection_parse_times(&selection, text, &(struct recording){ 0 }));
+	error_free(selection_parse_times(
+		&selection, text,
+		&(struct record_stream){ &(struct recording){ 0 }, .has_ended = true }));
 	error_free(contexts_parse(text, &contexts));
 	error_free(where_parse(text, &test));
 	for (enum profile_mode mode = PROFILE_SAMPLES; mode <= PROFILE_MEMORY; mode++)

@@ -34,15 +34,12 @@ struct jit {
 	uint64_t written_at; // The earliest time for a line of the map that has not been read.
 };
 
-struct jit *jit_create(uint32_t pid, const struct binaries_options *options, bool same_host,
-		       bool was_read)
+struct jit *jit_create(uint32_t pid, const struct binaries_options *options, bool same_host)
 {
 	struct jit *jit = g_new0(struct jit, 1);
 
-	*jit = (struct jit){
-		pid,	      options,		 same_host, was_read, .process.inner_pid = pid,
-		.map.fd = -1, .dump_file.fd = -1
-	};
+	*jit = (struct jit){ pid,	   options,	      same_host, .process.inner_pid = pid,
+			     .map.fd = -1, .dump_file.fd = -1 };
 	return jit;
 }
 
@@ -62,6 +59,11 @@ void jit_destroy(struct jit *jit)
 	jitdump_clear(&jit->dump);
 	jit_functions_clear(&jit->functions);
 	g_free(jit);
+}
+
+void jit_note_was_read(struct jit *jit)
+{
+	jit->was_read = true;
 }
 
 void jit_expect_dump(struct jit *jit, const char *path, uint64_t time)
@@ -251,7 +253,7 @@ static struct jit_functions *functions_of(struct jit *jit)
 {
 	const char *symfs = jit->options->symfs;
 
-	if (jit->loaded || jit->options->live)
+	if (jit->loaded || jit->options->live || jit->options->is_arriving)
 		return &jit->functions;
 	jit->loaded = true;
 	if (!jit->same_host && !symfs) {

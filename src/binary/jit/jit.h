@@ -10,11 +10,11 @@
 struct jit;
 
 // `options` must outlive the result. Unless they are `live`, files are read on the first lookup.
-// With `was_read`, the recorder has read them, and only a map that has changed since is news.
-struct jit *jit_create(uint32_t pid, const struct binaries_options *options, bool same_host,
-		       bool was_read);
+struct jit *jit_create(uint32_t pid, const struct binaries_options *options, bool same_host);
 void jit_destroy(struct jit *jit); // Accepts NULL.
 
+// The recorder has read its files, so only a map that has changed since is news.
+void jit_note_was_read(struct jit *jit);
 // `path` must outlive the jit, and `time` is that of the dump's mapping.
 void jit_expect_dump(struct jit *jit, const char *path, uint64_t time);
 bool jit_has_late_map(struct jit *jit);

@@ -117,6 +117,9 @@ static void find_skipped_data(struct findings *findings)
 	findings_add_count(findings,
 			   findings->profile->unreadable_records + findings->notes->unreadable,
 			   "unreadable records skipped");
+	findings_add_count(
+		findings, recording->late_records,
+		"records of mappings and tasks came too late for their samples (--time 0%-100% reads all first)");
 	findings_add_count(findings, recording->unknown_records,
 			   "records of unknown types skipped");
 	findings_add_count(findings, recording->aux_bytes,

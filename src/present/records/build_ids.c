@@ -34,12 +34,12 @@ static GHashTable *paths_with_samples(const struct view *view)
 	return paths;
 }
 
-size_t build_ids_print(struct out *out, const struct recording *recording, const struct view *view)
+size_t build_ids_print(struct out *out, const struct record_stream *stream, const struct view *view)
 {
 	g_autoptr(GHashTable) printed =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GHashTable) hit = view ? paths_with_samples(view) : NULL;
-	AUTO(vec_clear) build_id_list ids = features_build_ids(&recording->features);
+	AUTO(vec_clear) build_id_list ids = features_build_ids(&stream->recording->features);
 	struct build_id_listing listing = { out, printed, hit };
 	struct mmap_record mmap;
 
@@ -47,9 +47,8 @@ size_t build_ids_print(struct out *out, const struct recording *recording, const
 		const struct feature_build_id *id = &ids.items[i];
 		list_once(&listing, id->bytes, id->size, id->path);
 	}
-	for (size_t i = 0; i < recording->side_record_count; i++)
-		if (recording->side_records[i]->type == PERF_RECORD_MMAP2 &&
-		    mmap_decode(recording->side_records[i], &mmap))
+	FOR_EACH_HELD_RECORD(record, stream)
+		if (record->type == PERF_RECORD_MMAP2 && mmap_decode(record, &mmap))
 			list_once(&listing, mmap.build_id, mmap.build_id_size, mmap.path);
 	return g_hash_table_size(printed);
 }

@@ -5,5 +5,6 @@
 #include "query/view.h"
 
 // One "ID PATH" a line, each once. With a view, only the binaries in which it has samples.
-// Returns the number of lines.
-size_t build_ids_print(struct out *out, const struct recording *recording, const struct view *view);
+// Returns the number of lines. The stream must be held whole.
+size_t build_ids_print(struct out *out, const struct record_stream *stream,
+		       const struct view *view);

@@ -108,11 +108,11 @@ static void dump_sample(struct out *out, const struct recording *recording,
 }
 
 static void dump_record(struct out *out, const struct recording *recording,
-			const struct selection *selection, const struct perf_event_header *record)
+			const struct selection *selection, const struct perf_event_header *record,
+			uint64_t position)
 {
 	const struct recorded_event *event = recording_event_of(recording, record);
 	struct sample_id id = { .cpu = -1 };
-	uint64_t offset = (uint64_t)((const uint8_t *)record - recording->data);
 
 	if (!g_strcmp0(note_kind_name(record), "reads"))
 		return; // They are printed one by one, each at its own time.
@@ -123,7 +123,7 @@ static void dump_record(struct out *out, const struct recording *recording,
 	if (id.cpu >= 0)
 		out_printf(out, "%d ", id.cpu);
 	out_printf(out, "%" PRIu64 " %#" PRIx64 " [%#x]: ", id.time,
-		   recording->storage.data_offset + offset, record->size);
+		   recording->storage.data_offset + position, record->size);
 	if (record->type == PERF_RECORD_SAMPLE)
 		dump_sample(out, recording, event, record);
 	else
@@ -158,27 +158,34 @@ static void dump_reads(struct out *out, const struct notes *notes,
 			dump_read(out, notes, &reads[*next]);
 }
 
-void describe_records(struct out *out, const struct recording *recording,
+void describe_records(struct out *out, const struct record_stream *stream,
 		      const struct selection *selection)
 {
-	VEC(struct timed_record) records = { 0 };
+	const struct recording *recording = stream->recording;
+	VEC(struct placed_record {
+		struct timed_record timed;
+		uint64_t position;
+	}) records = { 0 };
 	uint64_t latest = 0;
 	size_t next_read = 0;
 
-	FOR_EACH_RECORD(record, recording->data, recording->size) {
+	FOR_EACH_HELD_RECORD(record, stream) {
 		// The tool's records have no time: they stay behind what came before them.
 		uint64_t time = record->type < RECORD_FIRST_OF_TOOL ?
 					recording_time_of(recording, record) :
 					latest;
 		latest = MAX(latest, time);
-		vec_push(&records, (struct timed_record){ time, record });
+		vec_push(&records, (struct placed_record){ { time, record },
+							   record_position(chunk, record) });
 	}
-	vec_sort(&records, timed_record_compare);
+	vec_sort_stable(&records, timed_record_compare);
 	for (size_t i = 0; i < records.count && !out->errnum; i++) {
-		dump_reads(out, &recording->notes, selection, &next_read, records.items[i].time);
-		dump_record(out, recording, selection, records.items[i].record);
+		dump_reads(out, &recording->notes, selection, &next_read,
+			   records.items[i].timed.time);
+		dump_record(out, recording, selection, records.items[i].timed.record,
+			    records.items[i].position);
 	}
 	dump_reads(out, &recording->notes, selection, &next_read, UINT64_MAX);
 	vec_free(&records);
-	describe_statistics(out, recording);
+	describe_statistics(out, stream);
 }

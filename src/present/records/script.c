@@ -32,7 +32,8 @@ struct script_run {
 	struct script script;
 	struct script_texts texts[2 * (PERF_TYPE_MAX + 1)]; // By type, unwound or not.
 	VEC(struct shown_record) records;		    // Other than samples, to be shown.
-	struct tasks *tasks;				    // Only for their comms.
+	struct script_progress *progress;
+	size_t sample_count; // Of the profile's, those that are due.
 	struct script_worker *workers;
 	size_t batch_count;
 	int fd, errnum;
@@ -56,26 +57,9 @@ void script_prepare(const struct script_options *options, const struct recording
 	}
 }
 
-static bool is_due(const struct script_options *options, const struct recording *recording,
-		   struct timed_record timed)
+static bool is_within(struct stream_mark mark, uint64_t position, uint64_t time)
 {
-	size_t offset = (size_t)((const uint8_t *)timed.record - recording->data);
-	const struct stream_mark *printed = &options->printed, *settled = options->settled;
-
-	return (offset >= printed->offset || timed.time > printed->time) &&
-	       (!settled || (offset < settled->offset && timed.time <= settled->time));
-}
-
-void script_narrow(const struct script_options *options, struct profile *profile)
-{
-	size_t kept = 0;
-
-	vec_for_each(sample, &profile->samples) {
-		if (is_due(options, profile->recording,
-			   (struct timed_record){ sample->time, sample->record }))
-			profile->samples.items[kept++] = *sample;
-	}
-	profile->samples.count = kept;
+	return position < mark.position && time <= mark.time;
 }
 
 // Returns the fields that any event has.
@@ -158,18 +142,19 @@ static void replay_record(struct script_run *run, struct timed_record timed)
 	struct sample_id id;
 
 	if (names_a_task(timed.record->type))
-		tasks_apply(run->tasks, timed.record, timed.time);
+		tasks_apply(run->progress->tasks, timed.record, timed.time);
 	identify(profile->recording, timed.record, &id);
 	id = subject_of(timed.record, id);
 	if (run->script.options->shown_records[timed.record->type] &&
-	    is_due(run->script.options, profile->recording, timed) &&
+
 	    id_is_selected(&profile->options.selection, &id))
 		vec_push(&run->records,
 			 (struct shown_record){
-				 timed, tasks_find(run->tasks, id.pid, id.tid, UINT64_MAX).comm });
+				 timed, tasks_find(run->progress->tasks, id.pid, id.tid, UINT64_MAX)
+						.comm });
 }
 
-static void collect_records(struct script_run *run, struct binaries *binaries)
+static void collect_records(struct script_run *run, struct stream_mark until)
 {
 	const struct recording *recording = run->script.view->profile->recording;
 	const bool *shown = run->script.options->shown_records;
@@ -177,14 +162,22 @@ static void collect_records(struct script_run *run, struct binaries *binaries)
 
 	if (!memchr(shown, true, RECORD_TYPE_LIMIT))
 		return;
-	FOR_EACH_RECORD(record, recording->data, recording->size) {
-		if (record->type < RECORD_TYPE_LIMIT &&
-		    (shown[record->type] || names_a_task(record->type)))
-			vec_push(&records, (struct timed_record){
-						   recording_time_of(recording, record), record });
+	FOR_EACH_HELD_RECORD(record, run->script.stream) {
+		if (record->type >= RECORD_TYPE_LIMIT ||
+		    !(shown[record->type] || names_a_task(record->type)))
+			continue;
+		uint64_t position = record_position(chunk, record),
+			 time = recording_time_of(recording, record);
+		// All ones is perf's other way of saying that a record has no time.
+		uint64_t due = time == UINT64_MAX ? 0 : time;
+
+		if (is_within(until, position, due) &&
+		    !is_within(run->progress->printed, position, due))
+			vec_push(&records, (struct timed_record){ time, record });
 	}
-	vec_sort(&records, timed_record_compare);
-	run->tasks = tasks_create(binaries);
+	vec_sort_stable(&records, timed_record_compare);
+	if (!run->progress->tasks)
+		run->progress->tasks = tasks_create(run->script.view->profile->binaries);
 	vec_for_each(timed, &records)
 		replay_record(run, *timed);
 	vec_free(&records);
@@ -195,7 +188,7 @@ static void print_record(const struct script_run *run, struct script_printer *pr
 	const struct recording *recording = run->script.view->profile->recording;
 	const struct shown_record *shown = &run->records.items[index];
 	const struct perf_event_header *record = shown->timed.record;
-	struct script_line line = { shown->comm, .record = record, .misc = record->misc };
+	struct script_line line = { shown->comm, .type = record->type, .misc = record->misc };
 	const struct recorded_event *event = identify(recording, record, &line.id);
 	g_autofree char *unnamed =
 		line.comm ? NULL : g_strdup_printf(":%d", subject_of(record, line.id).tid);
@@ -228,7 +221,7 @@ static void format_batch(void *context, size_t batch, unsigned int worker)
 	const struct profile_sample *samples = profile->samples.items;
 	struct script_printer *printer = &run->workers[worker].printer;
 	size_t first = batch * SAMPLES_PER_BATCH;
-	size_t end = MIN(first + SAMPLES_PER_BATCH, profile->samples.count);
+	size_t end = MIN(first + SAMPLES_PER_BATCH, run->sample_count);
 	size_t next = batch ? records_until(run, samples[first - 1].time) : 0;
 
 	for (size_t i = first; i < end; i++) {
@@ -256,16 +249,20 @@ static void print_batches(struct script_run *run, bool serial)
 	const struct profile *profile = run->script.view->profile;
 	unsigned int threads = serial ? 1 : parallel_thread_count(profile->options.threads);
 
-	run->batch_count =
-		MAX(1, (profile->samples.count + SAMPLES_PER_BATCH - 1) / SAMPLES_PER_BATCH);
+	run->batch_count = MAX(1, (run->sample_count + SAMPLES_PER_BATCH - 1) / SAMPLES_PER_BATCH);
 	run->workers = g_new0(struct script_worker, threads);
 	for (unsigned int i = 0; i < threads; i++)
 		run->workers[i].printer =
-			(struct script_printer){ &run->script, OUT_MEMORY,
+			(struct script_printer){ &run->script,
+						 OUT_MEMORY,
 						 .scratch = g_new0(struct skid_scratch, 1),
-						 .branches = branch_cache_create() };
+						 .branches = branch_cache_create(),
+						 run->progress->previous_time,
+						 run->progress->data_source_width };
 	parallel_run(&(struct parallel_job){ run->batch_count, threads, run, format_batch,
 					     write_batch });
+	run->progress->previous_time = run->workers->printer.previous_time;
+	run->progress->data_source_width = run->workers->printer.data_source_width;
 	for (unsigned int i = 0; i < threads; i++) {
 		out_discard(&run->workers[i].printer.out);
 		vec_free(&run->workers[i].printer.frames);
@@ -275,12 +272,26 @@ static void print_batches(struct script_run *run, bool serial)
 	g_free(run->workers);
 }
 
-static uint64_t first_shown_time(const struct view *view)
+static void count_due_samples(struct script_run *run, uint64_t until)
 {
-	vec_for_each(sample, &view->profile->samples)
-		if (view->kept[sample->entry])
-			return sample->time;
-	return 0;
+	const struct view *view = run->script.view;
+	struct script_progress *progress = run->progress;
+
+	vec_for_each(sample, &view->profile->samples) {
+		if (sample->time > until)
+			break;
+		run->sample_count++;
+		if (!progress->has_first_time && view->kept[sample->entry]) {
+			progress->has_first_time = true;
+			progress->first_time = sample->time;
+		}
+	}
+	run->script.first_time = progress->first_time;
+}
+
+void script_progress_clear(struct script_progress *progress)
+{
+	tasks_destroy(progress->tasks);
 }
 
 static void run_clear(struct script_run *run)
@@ -292,27 +303,32 @@ static void run_clear(struct script_run *run)
 	g_free(run->script.ends_stack);
 	g_free(run->script.events);
 	vec_free(&run->records);
-	tasks_destroy(run->tasks);
 }
 
-struct error *script_print(int fd, const struct view *view, struct binaries *binaries,
-			   const struct script_options *options, uint64_t *unformatted)
+struct error *script_print(int fd, struct profile *profile, const struct view *view,
+			   const struct record_stream *stream, const struct script_options *options,
+			   struct stream_mark until, struct script_progress *progress)
 {
 	AUTO(run_clear)
-	struct script_run run = { { view, options, .first_time = first_shown_time(view) },
-				  .fd = fd };
+	struct script_run run = { { view, stream, options }, .progress = progress, .fd = fd };
 	AUTO(tracepoint_texts_clear) struct tracepoint_texts traces = { 0 };
 	uint64_t fields = lay_out_events(&run);
-	struct error *err = fields & FIELD_TRACE ? tracepoint_texts_make(view, &traces) : NULL;
+
+	count_due_samples(&run, until.time);
+	struct error *err = fields & FIELD_TRACE ?
+				    tracepoint_texts_make(view, stream, run.sample_count, &traces) :
+				    NULL;
 
 	if (err)
 		return err;
-	run.script.ends_stack = find_stack_ends(view->profile, options->stack_ends);
+	run.script.ends_stack = find_stack_ends(profile, options->stack_ends);
 	run.script.traces = traces.by_sample;
-	*unformatted = traces.failures;
-	features_get(&view->profile->recording->features, FEATURE_CLOCK_DATA, &run.script.clock,
+	features_get(&profile->recording->features, FEATURE_CLOCK_DATA, &run.script.clock,
 		     sizeof(run.script.clock));
-	collect_records(&run, binaries);
+	collect_records(&run, until);
 	print_batches(&run, fields & FIELD_DATA_SRC || options->time == TIME_SINCE_PREVIOUS);
+	vec_remove_first(&profile->samples, run.sample_count);
+	progress->unformatted += traces.failures;
+	progress->printed = until;
 	return run.errnum ? error_os(run.errnum, "cannot write the output") : NULL;
 }

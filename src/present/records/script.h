@@ -10,12 +10,6 @@ enum script_time {
 	TIME_SINCE_PREVIOUS,
 };
 
-// The records of a growing recording that lie before an offset and are no later than a time.
-struct stream_mark {
-	size_t offset;
-	uint64_t time;
-};
-
 // A zeroed one gives perf's defaults.
 struct script_options {
 	struct field_choice fields;
@@ -25,17 +19,28 @@ struct script_options {
 	bool full_source_path;
 	enum script_time time;
 	bool shown_records[RECORD_TYPE_LIMIT]; // Other records to print among the samples, by type.
-	struct stream_mark printed;	       // These are left out.
-	const struct stream_mark *settled;     // Only these are printed; NULL for all.
 };
 
 // Sets what the profile must keep for these options.
 void script_prepare(const struct script_options *options, const struct recording *recording,
 		    struct profile_options *profile);
 
-// Removes the samples that `printed` and `settled` leave out from the profile's list.
-void script_narrow(const struct script_options *options, struct profile *profile);
-// Formats on all the profile's threads, and writes in order. `*unformatted` gets the number of
-// tracepoint samples whose fields could not be shown.
-struct error *script_print(int fd, const struct view *view, struct binaries *binaries,
-			   const struct script_options *options, uint64_t *unformatted);
+// What one window's lines leave for the next. Start it zeroed.
+struct script_progress {
+	struct stream_mark printed;
+	uint64_t unformatted; // Tracepoint samples whose fields could not be shown.
+
+	bool has_first_time;
+	uint64_t first_time, previous_time;
+	size_t data_source_width;
+	struct tasks *tasks; // Only for the comms of other records.
+};
+
+void script_progress_clear(struct script_progress *progress);
+
+// Prints the profile's samples, as the view shows them, and the stream's other records up to the
+// mark. Those samples then leave its list. It formats on all the profile's threads, and writes in
+// order.
+struct error *script_print(int fd, struct profile *profile, const struct view *view,
+			   const struct record_stream *stream, const struct script_options *options,
+			   struct stream_mark until, struct script_progress *progress);

@@ -36,13 +36,16 @@ static uint64_t repaired_ip(const struct printed_sample *subject)
 }
 
 // The profile has decoded this record before, so it cannot fail now.
-static void decode(struct printed_sample *subject, struct skid_scratch *scratch)
+static void decode(struct printed_sample *subject, const struct record_stream *stream,
+		   struct skid_scratch *scratch)
 {
+	const struct perf_event_header *record =
+		record_stream_at(stream, subject->sample->position);
 	const struct recording *recording = subject->profile->recording;
 	struct perf_sample *sample = &subject->decoded;
 
-	subject->attr = &recording_event_of(recording, subject->sample->record)->attr;
-	sample_decode(subject->attr, subject->sample->record, sample);
+	subject->attr = &recording_event_of(recording, record)->attr;
+	sample_decode(subject->attr, record, sample);
 	skid_apply(subject->profile->options.skid, &recording->architecture, subject->attr, sample,
 		   scratch);
 	if (subject->entry.origin->marks & ~sample->marks & MARK_IP_REPAIRED)
@@ -163,7 +166,7 @@ static void print_heading(struct script_printer *printer, const struct script_ev
 	struct script_line line = {
 		.comm = subject->entry.comm,
 		.id = { origin->pid, origin->tid, origin->cpu, subject->sample->time },
-		.record = subject->sample->record,
+		.type = PERF_RECORD_SAMPLE,
 		.misc = subject->attr ? subject->decoded.misc : 0,
 	};
 
@@ -193,7 +196,7 @@ void script_print_sample(struct script_printer *printer, size_t index)
 	if (!(subject.fields = event->fields))
 		return;
 	if (event->fields & ~(FIELDS_OF_MODEL | (event->stacks ? FIELDS_OF_FRAME : 0)))
-		decode(&subject, printer->scratch);
+		decode(&subject, script->stream, printer->scratch);
 	print_heading(printer, event, &subject);
 	if (event->fields & FIELD_TRACE)
 		out_text(subject.out,

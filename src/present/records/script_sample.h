@@ -34,6 +34,7 @@ struct script_event {
 
 struct script {
 	const struct view *view;
+	const struct record_stream *stream;
 	const struct script_options *options;
 	struct script_event *events;
 	struct feature_clock clock;
@@ -58,7 +59,7 @@ struct script_printer {
 struct script_line {
 	const char *comm;
 	struct sample_id id;
-	const struct perf_event_header *record;
+	uint32_t type; // Of the record.
 	uint16_t misc;
 };
 

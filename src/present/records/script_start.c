@@ -125,7 +125,7 @@ void script_print_start(struct script_printer *printer, const struct script_even
 	}
 	print_task(out, fields, &line->id);
 	if (fields & FIELD_MISC)
-		print_misc(out, line->record->type, line->misc);
+		print_misc(out, line->type, line->misc);
 	print_tags(out, fields, entry);
 	if (fields & FIELD_TOD)
 		print_time_of_day(out, printer->script, line->id.time);

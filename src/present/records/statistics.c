@@ -11,14 +11,13 @@ static void print_count(struct out *out, const char *name, uint64_t count, uint6
 			   100.0 * (double)count / (double)total);
 }
 
-static void print_totals(struct out *out, const struct recording *recording)
+static void print_totals(struct out *out, const struct recording *recording, uint64_t notes)
 {
-	uint64_t total = recording->unknown_records, notes = 0;
+	uint64_t total = recording->unknown_records;
 
 	for (uint32_t type = 0; type < RECORD_TYPE_LIMIT; type++)
 		total += recording->record_counts[type];
-	for (size_t i = 0; i < recording->side_record_count; i++)
-		notes += note_kind_name(recording->side_records[i]) != NULL;
+
 	out_printf(out, "\nAggregated stats:\n%16s events: %10" PRIu64 "\n", "TOTAL", total);
 	for (uint32_t type = 0; type < RECORD_TYPE_LIMIT; type++)
 		print_count(out, record_type_name(type),
@@ -71,17 +70,21 @@ static void count_sample(struct sample_counts *counts, const struct recording *r
 	}
 }
 
-void describe_statistics(struct out *out, const struct recording *recording)
+void describe_statistics(struct out *out, const struct record_stream *stream)
 {
+	const struct recording *recording = stream->recording;
+	uint64_t notes = 0;
 	g_autofree uint64_t *samples = g_new0(uint64_t, recording->event_count);
 	struct sample_counts counts = { samples };
 
-	FOR_EACH_RECORD(record, recording->data, recording->size) {
+	FOR_EACH_HELD_RECORD(record, stream) {
 		if (record->type == PERF_RECORD_SAMPLE)
 			count_sample(&counts, recording, record);
+		else
+			notes += note_kind_name(record) != NULL;
 	}
 	set_free(&counts.totals);
-	print_totals(out, recording);
+	print_totals(out, recording, notes);
 	for (size_t i = 0; i < recording->event_count; i++) {
 		if (!samples[i])
 			continue;

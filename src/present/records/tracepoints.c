@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <event-parse.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -60,18 +61,22 @@ static inline bool is_wanted_payload(const void *key, uint32_t id)
 	       (!known->size || !memcmp(known->bytes, wanted->bytes, known->size));
 }
 
-static struct payloads intern_payloads(const struct view *view)
+static struct payloads intern_payloads(const struct view *view, const struct record_stream *stream,
+				       size_t sample_count)
 {
 	const struct profile *profile = view->profile;
-	struct payloads payloads = { .ids = g_new(uint32_t, profile->samples.count) };
+	struct payloads payloads = { .ids = g_new(uint32_t, sample_count) };
 
-	for (size_t i = 0; i < profile->samples.count; i++) {
-		const struct perf_event_header *record = profile->samples.items[i].record;
+	for (size_t i = 0; i < sample_count; i++) {
+
 		struct perf_sample sample;
 
 		payloads.ids[i] = INDEX_ABSENT;
 		if (!tracepoint_of(view, i))
 			continue;
+		const struct perf_event_header *record =
+			record_stream_at(stream, profile->samples.items[i].position);
+
 		sample_decode(&recording_event_of(profile->recording, record)->attr, record,
 			      &sample);
 		payloads.wanted = (struct payload){ sample.raw, sample.raw_size, sample.cpu };
@@ -147,10 +152,11 @@ static void format_payload(FILE *out, struct tep_handle *tep, struct trace_seq *
 	fprintf(out, "%c%s%c", FORMATTED, clean, 0);
 }
 
-static _Noreturn void format_all(FILE *out, const struct profile *profile,
+static _Noreturn void format_all(int fd, const struct profile *profile,
 				 const struct payloads *payloads)
 {
 	rlim_t seconds = BASE_SECONDS + payloads->distinct.count / SAMPLES_PER_SECOND;
+	FILE *out = fdopen(fd, "w");
 	struct trace_seq text;
 
 	setrlimit(RLIMIT_CPU, &(struct rlimit){ seconds, seconds });
@@ -183,27 +189,24 @@ static void index_texts(const struct payloads *payloads, size_t sample_count,
 	}
 }
 
-struct error *tracepoint_texts_make(const struct view *view, struct tracepoint_texts *ret)
+struct error *tracepoint_texts_make(const struct view *view, const struct record_stream *stream,
+				    size_t sample_count, struct tracepoint_texts *ret)
 {
-	FILE *spool;
-	struct error *err = spool_create(&spool);
+	AUTO(payloads_clear) struct payloads payloads = intern_payloads(view, stream, sample_count);
+	AUTO(closep) int fd = memfd_create("tracepoints", MFD_CLOEXEC);
+	pid_t child = fd < 0 ? -1 : fork();
 
-	if (err)
-		return err;
-
-	AUTO(payloads_clear) struct payloads payloads = intern_payloads(view);
-	pid_t child = fork();
 	if (child == 0)
-		format_all(spool, view->profile, &payloads);
-	if (child < 0) {
-		err = error_os(errno, "cannot start a process to format the tracepoints");
-		fclose(spool);
-		return error_advise(err, "leave their fields out with -F -trace");
-	}
+		format_all(fd, view->profile, &payloads);
+	if (child < 0)
+		return error_advise(
+			error_os(errno, "cannot start a process to format the tracepoints"),
+			"leave their fields out with -F -trace");
 	TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
-	err = spool_finish(spool, &ret->storage);
+	struct error *err = map_file(fd, "the tracepoints' texts", &ret->storage);
+
 	if (!err)
-		index_texts(&payloads, view->profile->samples.count, ret);
+		index_texts(&payloads, sample_count, ret);
 	return err;
 }
 

@@ -9,6 +9,8 @@ struct tracepoint_texts {
 	GBytes *storage;
 };
 
-// For the samples of the view. No other thread may be running.
-struct error *tracepoint_texts_make(const struct view *view, struct tracepoint_texts *ret);
+// For the first samples of the view, whose records the stream holds. No other thread may be
+// running.
+struct error *tracepoint_texts_make(const struct view *view, const struct record_stream *stream,
+				    size_t sample_count, struct tracepoint_texts *ret);
 void tracepoint_texts_clear(struct tracepoint_texts *texts);

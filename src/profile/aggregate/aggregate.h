@@ -186,7 +186,7 @@ struct aggregate_part {
 // Of struct aggregate_part *, by name; it frees them.
 GPtrArray *aggregate_split_by_host(const struct aggregate *aggregate);
 
-// `part` is NULL for all. The aggregate and its description must outlive the profile.
+// `part` is NULL for all. The aggregate must outlive the profile.
 struct error *profile_from_aggregate(const struct aggregate *aggregate,
 				     const struct aggregate_part *part,
 				     const struct recording *description,

@@ -291,7 +291,7 @@ static void add_entries(struct restoring *restoring, const struct aggregate_part
 		if (profile->options.keep_samples && entry != INDEX_ABSENT)
 			vec_push(
 				&profile->samples,
-				(struct profile_sample){ row->key.time, row->period, NULL, entry,
+				(struct profile_sample){ row->key.time, row->period, .entry = entry,
 							 (uint32_t)MIN(row->samples, UINT32_MAX) });
 	}
 	vec_sort(&profile->samples, by_time);

@@ -45,14 +45,11 @@ static bool is_wait(const struct profile *profile, uint32_t entry)
 // Within the selected times, as its period is.
 static uint64_t end_of_wait(const struct profile *profile, const struct profile_sample *sample)
 {
-	struct perf_sample decoded;
 	uint64_t last = 0;
 
-	sample_decode(&recording_event_of(profile->recording, sample->record)->attr, sample->record,
-		      &decoded);
 	vec_for_each(span, &profile->options.selection.times)
 		last = MAX(last, span->last);
-	return MIN(sample_wait_end(&decoded), last ?: UINT64_MAX);
+	return MIN(sample->wait_end, last ?: UINT64_MAX);
 }
 
 static int by_time(const void *left, const void *right)

@@ -116,13 +116,13 @@ static void scrub_features(struct scrubber *scrubber, struct features *features)
 		(program_count != 0) + tracing_data_remove_addresses(features);
 }
 
-void scrub_check(const struct recording *recording, struct scrub_report *report)
+void scrub_check(const struct record_stream *stream, struct scrub_report *report)
 {
-	g_autofree struct scrubber *scrubber = scrubber_create(recording, report);
+	g_autofree struct scrubber *scrubber = scrubber_create(stream->recording, report);
 	AUTO(features_clear) struct features features = { 0 };
 
 	scrub_features(scrubber, &features);
-	FOR_EACH_RECORD(record, recording->data, recording->size)
+	FOR_EACH_HELD_RECORD(record, stream)
 		scrub_record(scrubber, record);
 	memcpy(report->removed, scrubber->scratch.removed, sizeof(report->removed));
 }
@@ -147,9 +147,10 @@ static struct error *note_damage(struct writer *writer, const char *damage)
 	return writer_write(writer, note->data, note->len);
 }
 
-struct error *scrub_copy(const struct recording *recording, int fd, bool pipe, const char *path,
+struct error *scrub_copy(const struct record_stream *stream, int fd, bool pipe, const char *path,
 			 GBytes *trailer)
 {
+	const struct recording *recording = stream->recording;
 	struct scrub_report report;
 	g_autofree struct scrubber *scrubber = scrubber_create(recording, &report);
 	AUTO(features_clear) struct features features = { 0 };
@@ -163,7 +164,7 @@ struct error *scrub_copy(const struct recording *recording, int fd, bool pipe, c
 	struct error *err = writer_create(fd, pipe, &options, &writer);
 	if (err)
 		return err;
-	FOR_EACH_RECORD(record, recording->data, recording->size) {
+	FOR_EACH_HELD_RECORD(record, stream) {
 		const struct perf_event_header *clean = scrub_record(scrubber, record);
 
 		if (clean &&

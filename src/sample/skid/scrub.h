@@ -1,7 +1,7 @@
-// The skid rules applied to a whole recording, to copy it without its kernel addresses.
+// The skid rules applied to a stream that is held whole, to copy it without its kernel addresses.
 #pragma once
 
-#include "perfdata/recording.h"
+#include "perfdata/record_stream.h"
 #include "perfdata/writer.h"
 #include "sample/skid/skid.h"
 
@@ -18,10 +18,10 @@ struct scrub_report {
 };
 
 // Finds what scrub_copy() would remove.
-void scrub_check(const struct recording *recording, struct scrub_report *report);
+void scrub_check(const struct record_stream *stream, struct scrub_report *report);
 // Whether that is anything.
 bool scrub_report_leaks(const struct scrub_report *report);
 
 // Writes the scrubbed copy into an empty file or a stream. `trailer` may be NULL.
-struct error *scrub_copy(const struct recording *recording, int fd, bool pipe, const char *path,
+struct error *scrub_copy(const struct record_stream *stream, int fd, bool pipe, const char *path,
 			 GBytes *trailer);

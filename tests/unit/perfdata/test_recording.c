@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 
 #include "base/io.h"
-#include "perfdata/recording.h"
+#include "perfdata/record_stream.h"
 #include "perfdata/spool.h"
 #include "perfdata/writer.h"
 
@@ -89,11 +89,12 @@ static struct written write_recording(struct form form)
 }
 
 // Checks that the samples are the first of those written, and returns how many there are.
-static size_t count_samples(const struct recording *recording)
+static size_t count_samples(const struct record_stream *stream)
 {
+	const struct recording *recording = stream->recording;
 	size_t count = 0;
 
-	FOR_EACH_RECORD(record, recording->data, recording->size) {
+	FOR_EACH_HELD_RECORD(record, stream) {
 		const struct recorded_event *event = recording_event_of(recording, record);
 		struct perf_sample sample;
 
@@ -110,17 +111,18 @@ static void test_a_finished_recording_reads_whole(void **state)
 {
 	for (size_t i = 0; i < ARRAY_LEN(forms); i++) {
 		AUTO(written_clear) struct written written = write_recording(forms[i]);
-		AUTO(recording_closep) struct recording *recording = NULL;
+		AUTO(record_stream_closep) struct record_stream *stream = NULL;
 
-		assert_null(recording_open_bytes(written.bytes, "test", &recording));
-		assert_null(recording->damage);
-		assert_int_equal(count_samples(recording), SAMPLE_COUNT);
-		assert_int_equal(recording->storage.compressed, forms[i].compression_level != 0);
-		assert_string_equal(recording->events[0].group_name, "pair");
-		assert_int_equal(recording->notes.settings.flags, NOTE_UNWOUND);
-		assert_int_equal(recording->notes.reads.count, ROUNDS);
-		assert_int_equal(recording->notes.reads.items[0].time, 1);
-		assert_memory_equal(g_bytes_get_data(recording->trailer, NULL), "names", 5);
+		assert_null(record_stream_open_bytes(written.bytes, "test", &stream));
+		assert_null(stream->recording->damage);
+		assert_int_equal(count_samples(stream), SAMPLE_COUNT);
+		assert_int_equal(stream->recording->storage.compressed,
+				 forms[i].compression_level != 0);
+		assert_string_equal(stream->recording->events[0].group_name, "pair");
+		assert_int_equal(stream->recording->notes.settings.flags, NOTE_UNWOUND);
+		assert_int_equal(stream->recording->notes.reads.count, ROUNDS);
+		assert_int_equal(stream->recording->notes.reads.items[0].time, 1);
+		assert_memory_equal(g_bytes_get_data(stream->recording->trailer, NULL), "names", 5);
 	}
 }
 
@@ -130,14 +132,14 @@ static void test_each_commit_survives_a_crash(void **state)
 		AUTO(written_clear) struct written written = write_recording(forms[i]);
 
 		for (size_t round = 0; round + 1 < ROUNDS; round++) {
-			AUTO(recording_closep) struct recording *recording = NULL;
+			AUTO(record_stream_closep) struct record_stream *stream = NULL;
 
-			assert_null(recording_open_bytes(written.after_round[round], "test",
-							 &recording));
-			assert_non_null(recording->damage);
-			assert_int_equal(count_samples(recording), (round + 1) * SAMPLES_PER_ROUND);
-			assert_string_equal(recording->events[1].name, "second");
-			assert_int_equal(recording->architecture.id, ARCH_ARM64);
+			assert_null(record_stream_open_bytes(written.after_round[round], "test",
+							     &stream));
+			assert_non_null(stream->recording->damage);
+			assert_int_equal(count_samples(stream), (round + 1) * SAMPLES_PER_ROUND);
+			assert_string_equal(stream->recording->events[1].name, "second");
+			assert_int_equal(stream->recording->architecture.id, ARCH_ARM64);
 		}
 	}
 }
@@ -145,16 +147,16 @@ static void test_each_commit_survives_a_crash(void **state)
 static void check_cut(const struct written *written, size_t size)
 {
 	g_autoptr(GBytes) cut = g_bytes_new(g_bytes_get_data(written->bytes, NULL), size);
-	AUTO(recording_closep) struct recording *recording = NULL;
-	AUTO(error_freep) struct error *err = recording_open_bytes(cut, "test", &recording);
+	AUTO(record_stream_closep) struct record_stream *stream = NULL;
+	AUTO(error_freep) struct error *err = record_stream_open_bytes(cut, "test", &stream);
 	size_t whole_rounds = 0;
 
 	while (whole_rounds < ROUNDS &&
 	       g_bytes_get_size(written->after_round[whole_rounds]) <= size)
 		whole_rounds++;
-	assert_true((err ? 0 : count_samples(recording)) >= whole_rounds * SAMPLES_PER_ROUND);
-	if (whole_rounds && count_samples(recording) < SAMPLE_COUNT)
-		assert_non_null(recording->damage);
+	assert_true((err ? 0 : count_samples(stream)) >= whole_rounds * SAMPLES_PER_ROUND);
+	if (whole_rounds && count_samples(stream) < SAMPLE_COUNT)
+		assert_non_null(stream->recording->damage);
 }
 
 static void test_a_cut_at_any_byte_keeps_what_came_before(void **state)

@@ -1,0 +1,117 @@
+// Which of a stream's records are settled in their order. A recorder ends each round over its rings
+// with a promise: no record after the end of a round is older than one before the end of the round
+// before.
+#include "perfdata/record_stream.h"
+
+// Recorders do break that promise, by a little. So unless somebody waits for the output, a promise
+// is believed only once this much has followed it.
+#define TRAILING_BYTES (16 << 20)
+
+// 0 if it has none.
+static uint64_t time_of(const struct recording *recording, const struct perf_event_header *record)
+{
+	uint64_t time = recording_time_of(recording, record);
+
+	return time == UINT64_MAX ? 0 : time;
+}
+
+static void time_chunk(struct record_stream *stream, struct record_chunk *chunk)
+{
+	chunk->first_time = UINT64_MAX;
+	FOR_EACH_RECORD(record, chunk->data, chunk->size) {
+		uint64_t time = time_of(stream->recording, record);
+
+		if (record->type == RECORD_FINISHED_ROUND) {
+			stream->settled_time = stream->latest_of_round;
+			stream->latest_of_round = MAX(stream->latest, chunk->last_time);
+		}
+		chunk->first_time = MIN(chunk->first_time, time ?: UINT64_MAX);
+		chunk->last_time = MAX(chunk->last_time, time);
+	}
+	stream->latest = MAX(stream->latest, chunk->last_time);
+	chunk->settled_time = stream->settled_time;
+}
+
+static uint64_t find_settled_time(struct record_stream *stream)
+{
+	uint64_t time = stream->taken_time;
+
+	if (stream->has_ended)
+		return UINT64_MAX;
+	for (; stream->timed < stream->chunks.count; stream->timed++)
+		time_chunk(stream, &stream->chunks.items[stream->timed]);
+	vec_for_each(chunk, &stream->chunks) {
+		if (stream->is_impatient || stream->position - chunk->position > TRAILING_BYTES)
+			time = MAX(time, chunk->settled_time);
+	}
+	return time;
+}
+
+static bool is_needed_for_names(uint32_t type)
+{
+	return type == PERF_RECORD_MMAP || type == PERF_RECORD_MMAP2 || type == PERF_RECORD_COMM ||
+	       type == PERF_RECORD_FORK;
+}
+
+static void take_side_records(struct record_stream *stream, uint64_t until,
+			      struct record_window *window)
+{
+	struct recording *recording = stream->recording;
+	size_t left = 0;
+
+	for (size_t i = 0; i < stream->side_records.count; i++) {
+		const struct perf_event_header *record = stream->side_records.items[i];
+		uint64_t time = time_of(recording, record);
+
+		if (time > until)
+			stream->side_records.items[left++] = record;
+		else if (record->type < RECORD_FIRST_OF_TOOL)
+			vec_push(&window->side_records, (struct timed_record){ time, record });
+		recording->late_records +=
+			time < stream->taken_time && is_needed_for_names(record->type);
+	}
+	stream->side_records.count = stream->described = left;
+	vec_sort_stable(&window->side_records, timed_record_compare);
+}
+
+struct record_window record_stream_take(struct record_stream *stream)
+{
+	uint64_t settled = find_settled_time(stream);
+	struct record_window window = { .mark = { stream->position, settled } };
+	size_t first = stream->taken;
+
+	take_side_records(stream, settled, &window);
+	stream->taken_time = settled;
+	while (stream->taken < stream->chunks.count &&
+	       stream->chunks.items[stream->taken].last_time <= settled)
+		stream->taken++;
+	window.chunk_count = stream->taken - first;
+	window.chunks = window.chunk_count ? &stream->chunks.items[first] : NULL;
+	for (size_t i = stream->chunks.count; i-- > stream->taken;)
+		window.mark = (struct stream_mark){ stream->chunks.items[i].position,
+						    MIN(window.mark.time,
+							stream->chunks.items[i].first_time - 1) };
+	return window;
+}
+
+void record_stream_put_back(struct record_stream *stream, const struct record_chunk *first)
+{
+	stream->taken = (size_t)(first - stream->chunks.items);
+}
+
+void record_stream_release(struct record_stream *stream, struct stream_mark mark)
+{
+	size_t count = 0;
+
+	if (stream->has_ended)
+		return;
+	for (; count < stream->taken && stream->chunks.items[count].position < mark.position &&
+	       stream->chunks.items[count].last_time <= mark.time;
+	     count++) {
+		stream->heap_size -= stream->chunks.items[count].heap_size;
+		g_bytes_unref(stream->chunks.items[count].owner);
+	}
+	vec_remove_first(&stream->chunks, count);
+	stream->taken -= count;
+	stream->timed -= count;
+}
