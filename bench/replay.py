@@ -11,13 +11,17 @@ _PERIOD_NS = 1_000_003
 _PROFILE_RATE = 5000
 _FAKE_HOST = "tests/fake_host/cleanperf-fake"
 # A stack belongs to the first of these functions that it has.
-_PARTS = {
-    "unwind_step": "unwinding, on any number of workers",
-    "drain_rounds": "draining the rings, on one thread",
-    "profile_feed": "naming, in order",
+_SHARED = {
+    "unwind_step": "unwinding, on up to 16 workers",
+    "empty_ring": "draining, on up to 16 threads with a ring each",
+}
+_UNSHARED = {
+    "drain_rounds": "starting a round of draining",
+    "profile_add_sample": "naming, in order",
     "writer_write": "writing, in order",
     "supervise": "sorting, sample rules and encoding, in order",
 }
+_PARTS = _SHARED | _UNSHARED
 
 
 def _describe_machine(root: Path) -> None:
@@ -53,8 +57,6 @@ def run(bench: Bench) -> None:
     scale = 1e6 / _PROFILE_RATE / replayed["samples"]
     for part, title in _PARTS.items():
         bench.figure(f"A sample: {title}", micros[part] * scale, " µs")
-    in_order = sum(micros[part] for part in ("profile_feed", "writer_write", "supervise"))
+    unshared = sum(micros[part] for part in _UNSHARED) * scale
     detail = f"{replayed['samples']:,} samples, {replayed['quality']['lost']:,} lost"
-    bench.figure("A sample: all that is in order", in_order * scale, " µs", detail=detail)
-    serial = (in_order + micros["drain_rounds"]) * scale
-    bench.figure("A sample: that and draining, which no worker shares", serial, " µs", at_most=1)
+    bench.figure("A sample: all that is not shared", unshared, " µs", detail=detail, at_most=1)

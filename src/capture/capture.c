@@ -160,6 +160,7 @@ void capture_destroy(struct capture *capture)
 	flight_destroy(capture->flight);
 	triggers_destroy(capture->triggers);
 	processor_destroy(capture->processor);
+	tasks_destroy(capture->tasks);
 	interrupt_shares_destroy(capture->interrupt_shares);
 	queue_destroy(capture->queue);
 	recording_close(capture->ring_layout);

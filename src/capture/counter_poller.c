@@ -29,8 +29,8 @@ static void read_counters(struct counter_poller *poller, bool late)
 
 	note_encode_reads(g_byte_array_set_size(poller->notes, 0), reads->items, reads->count);
 	FOR_EACH_RECORD(note, poller->notes->data, poller->notes->len) {
-		memcpy(queue_reserve(poller->queue), note, note->size);
-		queue_push(poller->queue, 0, 0);
+		memcpy(queue_reserve(poller->queue, 0), note, note->size);
+		queue_push(poller->queue, 0, 0, 0);
 	}
 	queue_publish(poller->queue, 0);
 }

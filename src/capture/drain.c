@@ -4,6 +4,7 @@
 #include <sys/eventfd.h>
 
 #include "base/io.h"
+#include "base/parallel.h"
 #include "capture/thread.h"
 #include "host/process/limits.h"
 
@@ -11,6 +12,8 @@ enum {
 	SHORTEST_ROUND_MS = 2,
 	HURRIED_ROUND_MS = 5,
 	SHORT_STACK = 2048, // Still reaches the callers of most leaves.
+	// Starting a thread costs as much as copying a few hundred kilobytes.
+	BYTES_FOR_A_HELPER = 8 << 20,
 };
 
 struct costs {
@@ -21,16 +24,17 @@ struct drain {
 	struct drain_options options;
 	struct thread thread;
 	struct costs *costs;	  // By event.
-	uint64_t newest;	  // The latest time seen.
+	_Atomic uint64_t newest;  // The latest time seen.
 	atomic_bool *had_samples; // By ring, in the latest round.
 	atomic_bool rings_were_tight, hurries;
 	int round_ms;
 	struct cpu_list walked_cpus; // In this round.
-	struct ring_scratch scratch;
+	unsigned int most_threads;
+	struct ring_scratch *scratches; // By thread.
 };
 
 // The kernel reserves the whole requested size for each stack, and usually fills little of it.
-static bool copy_with_stack(struct drain *drain, size_t event,
+static bool copy_with_stack(struct drain *drain, unsigned int thread, size_t event,
 			    const struct perf_event_header *record)
 {
 	const struct drain_options *options = &drain->options;
@@ -49,7 +53,7 @@ static bool copy_with_stack(struct drain *drain, size_t event,
 		drain->costs[event].shortened++;
 	}
 	sample.stack_size = (sample.stack_dyn_size + 7) & ~UINT64_C(7);
-	return sample_encode(attr, &sample, queue_reserve(options->queue));
+	return sample_encode(attr, &sample, queue_reserve(options->queue, thread));
 }
 
 // Whether the queue can do without the record, at the price of counting it as lost.
@@ -59,7 +63,9 @@ static bool is_expendable(const struct perf_event_header *record)
 	       record->type == PERF_RECORD_SWITCH_CPU_WIDE;
 }
 
-static void enqueue(struct drain *drain, const struct perf_event_header *record)
+// Returns the record's time.
+static uint64_t enqueue(struct drain *drain, unsigned int thread,
+			const struct perf_event_header *record)
 {
 	const struct drain_options *options = &drain->options;
 	const struct recorded_event *events = options->layout->events;
@@ -68,17 +74,17 @@ static void enqueue(struct drain *drain, const struct perf_event_header *record)
 	struct sample_id id;
 
 	sample_id_decode(&event->attr, record, &id);
-	drain->newest = MAX(drain->newest, id.time);
 	if (is_expendable(record) && queue_backlog(options->queue) > options->backlog_limit) {
 		drain->costs[index].lost++;
-		return;
+		return id.time;
 	}
 
 	bool has_stack = record->type == PERF_RECORD_SAMPLE &&
 			 event->attr.sample_type & PERF_SAMPLE_STACK_USER;
-	if (!has_stack || !copy_with_stack(drain, index, record))
-		memcpy(queue_reserve(options->queue), record, record->size);
-	queue_push(options->queue, id.time, index);
+	if (!has_stack || !copy_with_stack(drain, thread, index, record))
+		memcpy(queue_reserve(options->queue, thread), record, record->size);
+	queue_push(options->queue, thread, id.time, index);
+	return id.time;
 }
 
 static void enqueue_walked(void *context, const struct perf_event_header *record,
@@ -94,9 +100,9 @@ static void enqueue_walked(void *context, const struct perf_event_header *record
 		return;
 	}
 	if (queue_backlog(queue) <= drain->options.backlog_limit / 2 ||
-	    record->type != PERF_RECORD_SAMPLE || !copy_with_stack(drain, event, record))
-		memcpy(queue_reserve(queue), record, record->size);
-	queue_push(queue, id.time, event);
+	    record->type != PERF_RECORD_SAMPLE || !copy_with_stack(drain, 0, event, record))
+		memcpy(queue_reserve(queue, 0), record, record->size);
+	queue_push(queue, 0, id.time, event);
 }
 
 // The kernel's unwinder wakes nobody, so rounds are kept short enough for its ring.
@@ -110,25 +116,42 @@ static void empty_walked(struct drain *drain)
 		drain->round_ms = MIN(drain->round_ms + 1, DRAIN_ROUND_MS);
 }
 
+static void empty_ring(void *context, size_t index, unsigned int thread)
+{
+	struct drain *drain = context;
+	struct ring *ring = rings_at(drain->options.rings, index);
+	bool had_samples =
+		cpu_list_has(&drain->walked_cpus, rings_cpu(drain->options.rings, index));
+	uint64_t newest = 0;
+
+	if (ring_begin(ring))
+		drain->rings_were_tight = true;
+	for (const struct perf_event_header *record;
+	     (record = ring_next(ring, &drain->scratches[thread]));) {
+		uint64_t time = enqueue(drain, thread, record);
+
+		had_samples |= record->type == PERF_RECORD_SAMPLE;
+		newest = MAX(newest, time);
+	}
+	drain->had_samples[index] = had_samples;
+	for (uint64_t seen = drain->newest;
+	     seen < newest && !atomic_compare_exchange_weak(&drain->newest, &seen, newest);)
+		continue;
+}
+
 static void empty_rings(struct drain *drain)
 {
+	size_t count = rings_count(drain->options.rings), waiting = 0;
+
 	drain->walked_cpus = (struct cpu_list){ 0 };
 	if (drain->options.kernel_walk)
 		empty_walked(drain);
-	for (size_t i = 0; i < rings_count(drain->options.rings); i++) {
-		struct ring *ring = rings_at(drain->options.rings, i);
-		bool had_samples =
-			cpu_list_has(&drain->walked_cpus, rings_cpu(drain->options.rings, i));
+	for (size_t i = 0; i < count; i++)
+		waiting += ring_waiting(rings_at(drain->options.rings, i));
+	unsigned int threads =
+		(unsigned int)MIN(1 + waiting / BYTES_FOR_A_HELPER, drain->most_threads);
 
-		if (ring_begin(ring))
-			drain->rings_were_tight = true;
-		for (const struct perf_event_header *record;
-		     (record = ring_next(ring, &drain->scratch));) {
-			had_samples |= record->type == PERF_RECORD_SAMPLE;
-			enqueue(drain, record);
-		}
-		drain->had_samples[i] = had_samples;
-	}
+	parallel_run(&(struct parallel_job){ count, threads, drain, empty_ring });
 }
 
 void drain_avoid_sampled_cpus(const struct drain *drain)
@@ -174,6 +197,10 @@ struct error *drain_start(const struct drain_options *options, struct drain **re
 
 	drain->options = *options;
 	drain->round_ms = DRAIN_ROUND_MS;
+	drain->most_threads =
+		(unsigned int)CLAMP(rings_count(options->rings), 1,
+				    MIN(parallel_thread_count(0), QUEUE_MOST_PRODUCERS));
+	drain->scratches = g_new(struct ring_scratch, drain->most_threads);
 	drain->costs = g_new0(struct costs, options->layout->event_count);
 	drain->had_samples = g_new0(atomic_bool, rings_count(options->rings));
 
@@ -206,6 +233,7 @@ void drain_destroy(struct drain *drain)
 	if (!drain)
 		return;
 	drain_stop(drain);
+	g_free(drain->scratches);
 	g_free(drain->costs);
 	g_free(drain->had_samples);
 	g_free(drain);

@@ -1,6 +1,7 @@
-// The thread that empties the rings into the queue. It only copies, and waits for nothing but the
-// kernel. When the queue fills it first shortens stack copies, and then leaves samples out; the
-// records that say what is mapped where always get through.
+// The thread that empties the rings into the queue, with helpers for a round that has much to copy.
+// It only copies, and waits for nothing but the kernel. When the queue fills it first shortens
+// stack copies, and then leaves samples out; the records that say what is mapped where always get
+// through.
 #pragma once
 
 #include "capture/kernel_walk.h"

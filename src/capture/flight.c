@@ -4,7 +4,6 @@
 
 #include "base/io.h"
 #include "capture/synthesize.h"
-#include "capture/task_snapshot.h"
 
 enum {
 	SLICES = 10, // At least.
@@ -22,19 +21,22 @@ struct slice {
 };
 
 struct flight {
+	struct sink sink;
 	const struct capture_options *options;
 	const struct recording *description;
 	struct binaries *pool;
 	ZSTD_CCtx *compressor;
 
-	struct task_snapshot *snapshot; // As of the oldest slice's start.
-	GByteArray *header;		// The notes that hold for the whole run.
-	struct notes notes;		// Of the open slice, which is the last.
+	struct tasks
+		*tasks; // As of the oldest slice's start. They need no past, so all is at time 0.
+	GByteArray *header; // The notes that hold for the whole run.
+	struct notes notes; // Of the open slice, which is the last.
 	GQueue slices;
 	GByteArray *unpacked; // The open slice's latest records.
 	size_t size;
 	bool is_cramped; // A slice has expired for want of room.
 	GQueue dumps;	 // The paths of those that may be deleted.
+	uint64_t encoded[RECORD_MAX_SIZE / sizeof(uint64_t)];
 };
 
 static void open_slice(struct flight *flight)
@@ -56,37 +58,6 @@ static void slice_destroy(void *item)
 	g_ptr_array_unref(slice->pieces);
 	g_free(slice->tallies);
 	g_free(slice);
-}
-
-struct flight *flight_create(const struct capture_options *options,
-			     const struct recording *description, struct binaries *pool)
-{
-	struct flight *flight = g_new(struct flight, 1);
-
-	*flight = (struct flight){ options,
-				   description,
-				   pool,
-				   ZSTD_createCCtx(),
-				   task_snapshot_create(),
-				   g_byte_array_new(),
-				   .unpacked = g_byte_array_new() };
-	notes_init(&flight->notes, description->event_count);
-	open_slice(flight);
-	return flight;
-}
-
-void flight_destroy(struct flight *flight)
-{
-	if (!flight)
-		return;
-	ZSTD_freeCCtx(flight->compressor);
-	task_snapshot_destroy(flight->snapshot);
-	g_byte_array_unref(flight->header);
-	g_byte_array_unref(flight->unpacked);
-	notes_clear(&flight->notes);
-	g_queue_clear_full(&flight->slices, slice_destroy);
-	g_queue_clear_full(&flight->dumps, g_free);
-	g_free(flight);
 }
 
 static void pack(struct flight *flight)
@@ -116,8 +87,9 @@ static GByteArray *unpack(GBytes *piece)
 	return records;
 }
 
-void flight_write(struct flight *flight, const void *records, size_t size)
+static void take_records(struct sink *sink, const void *records, size_t size)
 {
+	struct flight *flight = (struct flight *)sink;
 	static const char *const lasting[] = { "settings", "counter", "notice", NULL };
 	static const char *const summed[] = { "run", "tallies", NULL };
 
@@ -136,6 +108,55 @@ void flight_write(struct flight *flight, const void *records, size_t size)
 		pack(flight);
 }
 
+static bool take_sample(struct sink *sink, size_t event, const struct perf_sample *sample,
+			const struct task_state *task)
+{
+	struct flight *flight = (struct flight *)sink;
+	size_t size =
+		sample_encode(&flight->description->events[event].attr, sample, flight->encoded);
+
+	take_records(sink, flight->encoded, size);
+	return size;
+}
+
+struct flight *flight_create(const struct capture_options *options,
+			     const struct recording *description, struct binaries *pool)
+{
+	struct flight *flight = g_new(struct flight, 1);
+
+	*flight = (struct flight){ { take_sample, take_records },
+				   options,
+				   description,
+				   pool,
+				   ZSTD_createCCtx(),
+				   tasks_create(NULL),
+				   g_byte_array_new(),
+				   .unpacked = g_byte_array_new() };
+	tasks_keep_records(flight->tasks);
+	notes_init(&flight->notes, description->event_count);
+	open_slice(flight);
+	return flight;
+}
+
+void flight_destroy(struct flight *flight)
+{
+	if (!flight)
+		return;
+	ZSTD_freeCCtx(flight->compressor);
+	tasks_destroy(flight->tasks);
+	g_byte_array_unref(flight->header);
+	g_byte_array_unref(flight->unpacked);
+	notes_clear(&flight->notes);
+	g_queue_clear_full(&flight->slices, slice_destroy);
+	g_queue_clear_full(&flight->dumps, g_free);
+	g_free(flight);
+}
+
+struct sink *flight_sink(struct flight *flight)
+{
+	return &flight->sink;
+}
+
 static void expire_oldest(struct flight *flight)
 {
 	struct slice *slice = g_queue_pop_head(&flight->slices);
@@ -144,8 +165,9 @@ static void expire_oldest(struct flight *flight)
 		g_autoptr(GByteArray) records = unpack(slice->pieces->pdata[i]);
 
 		FOR_EACH_RECORD(record, records->data, records->len)
-			task_snapshot_apply(flight->snapshot, record);
+			tasks_apply(flight->tasks, record, 0);
 	}
+	tasks_forget(flight->tasks, 1);
 	flight->size -= slice->size;
 	slice_destroy(slice);
 }
@@ -229,28 +251,30 @@ static void note_ending(struct flight *flight, GByteArray *out)
 struct error *flight_write_out(struct flight *flight, struct output *output)
 {
 	g_autoptr(GByteArray) existing = g_byte_array_new(), ending = g_byte_array_new();
+	struct sink *sink = output_sink(output);
 
-	task_snapshot_replay(flight->snapshot, existing, flight->description->events);
+	tasks_snapshot(flight->tasks, flight->description->events, existing);
 	if (flight->options->request.cgroups)
 		synthesize_cgroups(existing, flight->description->events);
 	note_ending(flight, ending);
-	struct error *err = output_write(output, existing->data, existing->len) ?:
-				    output_end_preamble(output)			?:
-				    output_write(output, flight->header->data, flight->header->len);
+	sink_take_all(sink, existing);
+	struct error *err = output_end_preamble(output);
 
-	for (const GList *link = flight->slices.head; link; link = link->next) {
+	sink->take_records(sink, flight->header->data, flight->header->len);
+	for (const GList *link = flight->slices.head; link && !err; link = link->next) {
 		const GPtrArray *pieces = ((const struct slice *)link->data)->pieces;
 
-		for (guint i = 0; !err && i < pieces->len; i++) {
+		for (guint i = 0; i < pieces->len; i++) {
 			g_autoptr(GByteArray) records = unpack(pieces->pdata[i]);
 
-			err = output_write(output, records->data, records->len);
+			sink_take_all(sink, records);
 		}
 	}
-	return err						       ?:
-		       output_write(output, ending->data, ending->len) ?:
-		       output_publish(output)			       ?:
-									 output_finish(output);
+	sink_take_all(sink, ending);
+	return err				    ?:
+		       output_commit(output, false) ?:
+		       output_publish(output)	    ?:
+						      output_finish(output);
 }
 
 struct error *flight_dump(struct flight *flight, bool is_triggered)
@@ -262,8 +286,9 @@ struct error *flight_dump(struct flight *flight, bool is_triggered)
 
 	options.output.path = path;
 	options.output.timestamp_name = false;
-	struct error *err = output_create(&options, flight->description, flight->pool, &output) ?:
-				    flight_write_out(flight, output);
+	struct error *err =
+		output_create(&options, flight->description, flight->pool, NULL, &output) ?:
+			flight_write_out(flight, output);
 
 	output_destroy(output);
 	if (err || !(most || is_triggered))

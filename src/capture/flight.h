@@ -11,7 +11,7 @@ struct flight *flight_create(const struct capture_options *options,
 			     const struct recording *description, struct binaries *pool);
 void flight_destroy(struct flight *flight); // Accepts NULL.
 
-void flight_write(struct flight *flight, const void *records, size_t size);
+struct sink *flight_sink(struct flight *flight);
 // What was written so far describes what existed before the run.
 void flight_end_preamble(struct flight *flight);
 

@@ -1,6 +1,5 @@
 sources += files(
   'capture.c',
-  'task_snapshot.c',
   'command_lines.c',
   'description.c',
   'drain.c',
@@ -21,7 +20,7 @@ sources += files(
   'rings.c',
   'run.c',
   'sample_clock.c',
-  'sample_rules.c',
+  'sample_processor.c',
   'series.c',
   'target_time.c',
   'unwind_workers.c',

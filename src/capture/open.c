@@ -244,9 +244,12 @@ struct error *capture_open(struct capture *capture)
 		capture_notice(capture, "%s", (char *)capture->plan->notices->pdata[i]);
 
 	capture->ring_layout = describe_rings(capture->opened);
+	capture->tasks = tasks_create(capture->pool);
 	if ((err = describe_output(capture->plan, capture->ring_layout, options, &capture->clock,
 				   &capture->description)) ||
-	    (err = output_create(options, capture->description, capture->pool, &capture->output)))
+	    (err = output_create(options, capture->description, capture->pool,
+				 options->output.retention.length_ns ? NULL : capture->tasks,
+				 &capture->output)))
 		return err;
 	if (options->output.triggers &&
 	    (err = triggers_create(options->output.triggers, capture->plan, &capture->triggers)))
@@ -255,6 +258,8 @@ struct error *capture_open(struct capture *capture)
 		return err;
 	if (options->output.retention.length_ns)
 		capture->flight = flight_create(options, capture->description, capture->pool);
+	capture->sink =
+		capture->flight ? flight_sink(capture->flight) : output_sink(capture->output);
 	if (!options->holds_lazily || capture->plan->scope != SCOPE_CPUS)
 		capture->watcher = mapping_watcher_start(capture->opened, capture->cgroup_fds.items,
 							 capture->pool, capture->helpers.runtimes);
@@ -267,6 +272,8 @@ struct error *capture_open(struct capture *capture)
 					     .from = capture->ring_layout,
 					     .to = capture->description,
 					     .pool = capture->pool,
+					     .tasks = capture->tasks,
+					     .sink = capture->sink,
 					     .runtimes = capture->helpers.runtimes,
 					     .kernel_walk = capture->helpers.kernel_walk,
 					     .interrupt_shares = capture->interrupt_shares,

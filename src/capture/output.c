@@ -6,14 +6,16 @@
 #include "base/io.h"
 #include "base/output_file.h"
 #include "capture/description.h"
-#include "capture/task_snapshot.h"
+
 #include "perfdata/writer.h"
 #include "profile/profile.h"
 
 struct output {
+	struct sink sink;
 	const struct capture_options *options;
 	const struct recording *description;
 	struct binaries *pool;
+	struct tasks *tasks;
 	struct output_file *file; // Both are NULL where records go to the caller.
 	struct writer *writer;
 
@@ -22,9 +24,9 @@ struct output {
 	struct recording *recording;
 	struct profile *profile;
 
-	struct task_snapshot *snapshot; // With rotation.
 	GQueue finished_paths;
 	uint64_t finished_size;
+	uint64_t encoded[RECORD_MAX_SIZE / sizeof(uint64_t)];
 };
 
 static struct error *begin_file(struct output *output)
@@ -53,7 +55,7 @@ static void begin_profile(struct output *output)
 
 	output->recording = recording_create_live(description->events, description->event_count,
 						  &description->features);
-	output->profile = profile_create_live(output->recording, output->pool,
+	output->profile = profile_create_live(output->recording, output->pool, output->tasks,
 					      output->options->output.profiling ?: &naming);
 }
 
@@ -69,9 +71,49 @@ static bool is_renamed(const struct capture_output *options)
 	       options->timestamp_name;
 }
 
+static void send(struct output *output, const void *records, size_t size)
+{
+	if (output->options->output.deliver)
+		output->options->output.deliver(output->options->context, records, size);
+	if (output->writer)
+		error_free(writer_write(output->writer, records, size));
+}
+
+static bool take_sample(struct sink *sink, size_t event, const struct perf_sample *sample,
+			const struct task_state *task)
+{
+	struct output *output = (struct output *)sink;
+
+	if (output->writer || output->options->output.deliver) {
+		size_t size = sample_encode(&output->description->events[event].attr, sample,
+					    output->encoded);
+
+		if (!size)
+			return false;
+		send(output, output->encoded, size);
+	}
+	if (output->profile)
+		profile_add_sample(output->profile, event, *sample, task);
+	return true;
+}
+
+static void take_records(struct sink *sink, const void *records, size_t size)
+{
+	struct output *output = (struct output *)sink;
+
+	send(output, records, size);
+	if (output->profile)
+		profile_feed(output->profile, records, size);
+}
+
+struct sink *output_sink(struct output *output)
+{
+	return &output->sink;
+}
+
 struct error *output_create(const struct capture_options *options,
 			    const struct recording *description, struct binaries *pool,
-			    struct output **ret)
+			    struct tasks *tasks, struct output **ret)
 {
 	const char *path = options->output.path;
 
@@ -81,9 +123,10 @@ struct error *output_create(const struct capture_options *options,
 			"--switch-output, --keep-last and --timestamp-filename need a plain file");
 
 	struct output *output = g_new(struct output, 1);
-	*output = (struct output){ .options = options, .description = description, .pool = pool };
-	if (path && options->output.rotation.on_signal)
-		output->snapshot = task_snapshot_create();
+	*output =
+		(struct output){ { take_sample, take_records }, options, description, pool, tasks };
+	if (path && tasks && options->output.rotation.on_signal)
+		tasks_keep_records(tasks);
 	if (path ? !options->output.no_names : !!options->output.profiling)
 		begin_profile(output);
 
@@ -102,7 +145,7 @@ void output_destroy(struct output *output)
 	profile_destroy(output->profile);
 	recording_close(output->recording);
 	forget_file(output);
-	task_snapshot_destroy(output->snapshot);
+
 	g_queue_clear_full(&output->finished_paths, g_free);
 	g_free(output);
 }
@@ -110,20 +153,6 @@ void output_destroy(struct output *output)
 struct error *output_publish(struct output *output)
 {
 	return output->file ? output_file_publish(output->file) : NULL;
-}
-
-struct error *output_write(struct output *output, const void *records, size_t size)
-{
-	if (!size)
-		return NULL;
-	if (output->options->output.deliver)
-		output->options->output.deliver(output->options->context, records, size);
-	if (output->snapshot)
-		FOR_EACH_RECORD(record, records, size)
-			task_snapshot_apply(output->snapshot, record);
-	if (output->profile)
-		profile_feed(output->profile, records, size);
-	return output->writer ? writer_write(output->writer, records, size) : NULL;
 }
 
 struct error *output_end_preamble(struct output *output)
@@ -251,9 +280,9 @@ struct error *output_rotate(struct output *output)
 
 	if (output->profile)
 		profile_restart(output->profile);
-	if (err || !output->snapshot)
+	if (err || !output->options->output.path)
 		return err;
-	task_snapshot_replay(output->snapshot, existing, output->description->events);
+	tasks_snapshot(output->tasks, output->description->events, existing);
 	return begin_file(output)						   ?:
 		       writer_write(output->writer, existing->data, existing->len) ?:
 		       output_publish(output);

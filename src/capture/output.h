@@ -2,22 +2,24 @@
 #pragma once
 
 #include "capture/options.h"
+#include "capture/sink.h"
 #include "perfdata/recording.h"
 
 struct binaries;
 struct output;
 
-// The arguments outlive the output.
+// The arguments outlive the output. `tasks` are the recorder's, still empty; NULL for an output
+// that is given only encoded records, of the past.
 struct error *output_create(const struct capture_options *options,
 			    const struct recording *description, struct binaries *pool,
-			    struct output **ret);
+			    struct tasks *tasks, struct output **ret);
 void output_destroy(struct output *output); // Accepts NULL. What was committed stays readable.
 
 // Until this is called, the file is a draft and an earlier recording keeps its name.
 struct error *output_publish(struct output *output);
 
+struct sink *output_sink(struct output *output);
 // As the writer's calls of the same names.
-struct error *output_write(struct output *output, const void *records, size_t size);
 struct error *output_end_preamble(struct output *output);
 struct error *output_commit(struct output *output, bool ordered);
 

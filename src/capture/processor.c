@@ -4,7 +4,7 @@
 #include "binary/pin.h"
 #include "capture/command_lines.h"
 #include "capture/mapping_watcher.h"
-#include "capture/sample_rules.h"
+#include "capture/sample_processor.h"
 #include "capture/synthesize.h"
 
 // How long the past is kept for late samples. A batch waits in the CPU until it is full or its task
@@ -21,8 +21,8 @@ struct event_state {
 
 struct processor {
 	struct processor_options options;
-	struct tasks *tasks;
-	struct sample_rules *rules;
+	struct sample_processor *samples;
+	GByteArray *records;		     // On their way to the sink.
 	struct command_lines *command_lines; // Or NULL.
 	struct event_state *events;
 	uint64_t announced_losses;
@@ -33,8 +33,8 @@ struct processor *processor_create(const struct processor_options *options)
 	struct processor *processor = g_new0(struct processor, 1);
 
 	processor->options = *options;
-	processor->tasks = tasks_create(options->pool);
-	processor->rules = sample_rules_create(options, processor->tasks);
+	processor->records = g_byte_array_new();
+	processor->samples = sample_processor_create(&processor->options);
 	processor->events = g_new0(struct event_state, options->from->event_count);
 	if (options->options->command_lines)
 		processor->command_lines = command_lines_create();
@@ -45,9 +45,9 @@ void processor_destroy(struct processor *processor)
 {
 	if (!processor)
 		return;
-	sample_rules_destroy(processor->rules);
+	sample_processor_destroy(processor->samples);
 	command_lines_destroy(processor->command_lines);
-	tasks_destroy(processor->tasks);
+	g_byte_array_unref(processor->records);
 	g_free(processor->events);
 	g_free(processor);
 }
@@ -63,7 +63,7 @@ static void recognize_moved_code(const struct processor *processor, struct mmap_
 	if (binary_identity_of(mapping, 0).kind != BINARY_JIT)
 		return;
 	const struct mapping *before = space_find(
-		tasks_find(processor->tasks, mapping->pid, mapping->tid, UINT64_MAX).space,
+		tasks_find(processor->options.tasks, mapping->pid, mapping->tid, UINT64_MAX).space,
 		mapping->start);
 
 	if (before && before->executable && binary_kind(before->binary) == BINARY_ELF)
@@ -117,13 +117,13 @@ static void take_side_record(struct processor *processor, const struct queued_re
 		take_mapping(processor, item, out);
 	else
 		append(out, item->record);
-	tasks_apply(processor->tasks, (const void *)(out->data + start), item->time);
+	tasks_apply(processor->options.tasks, (const void *)(out->data + start), item->time);
 
 	if (type == PERF_RECORD_LOST || type == PERF_RECORD_LOST_SAMPLES)
 		count_loss(processor, item);
 	if (type != PERF_RECORD_EXIT || !task_decode(item->record, &task))
 		return;
-	sample_rules_forget_thread(processor->rules, task.tid);
+	sample_processor_forget_thread(processor->samples, task.tid);
 	if (task.pid != task.tid)
 		return;
 	binaries_process_exited(options->pool, task.pid);
@@ -144,30 +144,33 @@ static void note_command_line(struct processor *processor, const struct queued_r
 
 size_t processor_look_ahead(struct processor *processor, const struct queue *queue)
 {
-	return sample_rules_look_ahead(processor->rules, queue);
+	return sample_processor_look_ahead(processor->samples, queue);
 }
 
-void processor_take(struct processor *processor, const struct queued_record *item, GByteArray *out)
+void processor_take(struct processor *processor, const struct queued_record *item)
 {
+	GByteArray *out = processor->records;
 	struct event_state *event = &processor->events[item->event];
 
 	if (item->record->type == RECORD_MISSED_TABLE) {
 		int32_t pid = missed_table_pid(item->record);
 
-		kernel_walk_take_miss(processor->options.kernel_walk,
-				      tasks_find(processor->tasks, pid, pid, item->time).space,
-				      item->record);
+		kernel_walk_take_miss(
+			processor->options.kernel_walk,
+			tasks_find(processor->options.tasks, pid, pid, item->time).space,
+			item->record);
 		return;
 	}
 	if (processor->command_lines)
 		note_command_line(processor, item, out);
-	if (item->record->type != PERF_RECORD_SAMPLE) {
+	if (item->record->type != PERF_RECORD_SAMPLE)
 		take_side_record(processor, item, out);
-		return;
+	if (out->len)
+		sink_take_all(processor->options.sink, out);
+	if (item->record->type == PERF_RECORD_SAMPLE) {
+		sample_processor_take(processor->samples, item, &event->tallies);
+		event->samples++;
 	}
-
-	sample_rules_apply(processor->rules, item, &event->tallies, out);
-	event->samples++;
 }
 
 void processor_forget(struct processor *processor, uint64_t now, bool batched)
@@ -175,21 +178,20 @@ void processor_forget(struct processor *processor, uint64_t now, bool batched)
 	uint64_t memory = (batched ? BATCHED_MEMORY_SECONDS : MEMORY_SECONDS) * NSEC_PER_SEC;
 
 	if (now > memory)
-		tasks_forget(processor->tasks, now - memory);
+		tasks_forget(processor->options.tasks, now - memory);
 }
 
 bool processor_sweep(struct processor *processor, struct sweep_ages ages)
 {
-	tasks_mark_binaries(processor->tasks);
+	tasks_mark_binaries(processor->options.tasks);
 	bool has_freed = binaries_sweep(processor->options.pool, ages);
 
 	if (has_freed)
-		sample_rules_forget_binaries(processor->rules);
+		sample_processor_forget_binaries(processor->samples);
 	return has_freed;
 }
 
-void processor_settle_losses(struct processor *processor, uint64_t total, uint64_t time,
-			     GByteArray *out)
+void processor_settle_losses(struct processor *processor, uint64_t total, uint64_t time)
 {
 	const struct recorded_event *event = processor->options.from->events;
 	struct sample_id id = made_up_id(event, -1, -1);
@@ -197,8 +199,9 @@ void processor_settle_losses(struct processor *processor, uint64_t total, uint64
 	if (total <= processor->announced_losses)
 		return;
 	id.time = time;
-	lost_encode(out, &event->attr, &id,
+	lost_encode(processor->records, &event->attr, &id,
 		    &(struct lost_record){ LOSS_RING, id.id, total - processor->announced_losses });
+	sink_take_all(processor->options.sink, processor->records);
 	processor->announced_losses = total;
 }
 

@@ -1,5 +1,5 @@
-// Records lie in large blocks, which travel to the consumer and back on two lock-free lists. Each
-// list has one thread that adds to it and one that takes all of it at once.
+// Records lie in large blocks, which travel to the consumer and back on two lock-free lists. A
+// thread adds one block to a list, or takes all of it at once.
 #include "capture/queue.h"
 
 #include <stdatomic.h>
@@ -38,8 +38,10 @@ struct queue {
 	_Atomic uint64_t complete_until;
 	atomic_size_t backlog, spare_count;
 
-	// The producer's.
-	struct block *filling, *spares;
+	struct producer {
+		struct block *filling, *spares;
+		char gap[112]; // Off the others' cache lines.
+	} producers[QUEUE_MOST_PRODUCERS];
 
 	// The consumer's.
 	queue_entry_list waiting; // By time.
@@ -83,27 +85,29 @@ void queue_destroy(struct queue *queue)
 	queue_collect(queue);
 	while (queue_pop(queue, &(struct queued_record){ 0 }))
 		continue;
-	g_free(queue->filling);
-	list_free(queue->spares);
+	for (size_t i = 0; i < QUEUE_MOST_PRODUCERS; i++) {
+		g_free(queue->producers[i].filling);
+		list_free(queue->producers[i].spares);
+	}
 	list_free(queue->returned);
 	vec_free(&queue->waiting);
 	g_free(queue);
 }
 
-static void hand_over(struct queue *queue)
+static void hand_over(struct queue *queue, struct producer *own)
 {
-	if (!queue->filling || !queue->filling->used)
+	if (!own->filling || !own->filling->used)
 		return;
-	queue->backlog += charge(queue->filling);
-	list_add(&queue->published, TAKE(queue->filling));
+	queue->backlog += charge(own->filling);
+	list_add(&queue->published, TAKE(own->filling));
 }
 
-static struct block *empty_block(struct queue *queue)
+static struct block *empty_block(struct queue *queue, struct producer *own)
 {
-	struct block *block = queue->spares ?: atomic_exchange(&queue->returned, NULL);
+	struct block *block = own->spares ?: atomic_exchange(&queue->returned, NULL);
 
 	if (block) {
-		queue->spares = block->next;
+		own->spares = block->next;
 		queue->spare_count--;
 	} else {
 		block = g_new(struct block, 1);
@@ -122,27 +126,31 @@ static size_t item_size(const struct item *item)
 	return offsetof(struct item, record) + ((item->record.size + 7U) & ~7U);
 }
 
-void *queue_reserve(struct queue *queue)
+void *queue_reserve(struct queue *queue, unsigned int producer)
 {
-	if (queue->filling && BLOCK_BYTES - queue->filling->used < sizeof(struct item) + UINT16_MAX)
-		hand_over(queue);
-	if (!queue->filling)
-		queue->filling = empty_block(queue);
-	return (uint8_t *)next_item(queue->filling) + offsetof(struct item, record);
+	struct producer *own = &queue->producers[producer];
+
+	if (own->filling && BLOCK_BYTES - own->filling->used < sizeof(struct item) + UINT16_MAX)
+		hand_over(queue, own);
+	if (!own->filling)
+		own->filling = empty_block(queue, own);
+	return (uint8_t *)next_item(own->filling) + offsetof(struct item, record);
 }
 
-void queue_push(struct queue *queue, uint64_t time, size_t event)
+void queue_push(struct queue *queue, unsigned int producer, uint64_t time, size_t event)
 {
-	struct item *item = next_item(queue->filling);
+	struct producer *own = &queue->producers[producer];
+	struct item *item = next_item(own->filling);
 
 	item->time = time;
 	item->event = event;
-	queue->filling->used += item_size(item);
+	own->filling->used += item_size(item);
 }
 
 void queue_publish(struct queue *queue, uint64_t complete_until)
 {
-	hand_over(queue);
+	for (size_t i = 0; i < QUEUE_MOST_PRODUCERS; i++)
+		hand_over(queue, &queue->producers[i]);
 	queue->complete_until = complete_until;
 }
 

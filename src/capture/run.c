@@ -249,9 +249,10 @@ static struct error *rotate(struct capture_loop *run)
 {
 	// What came before a signal or a trigger belongs in the file that it closes.
 	bool is_cut = run->rotation.has_cause && !run->capture->flight;
-	struct error *err = is_cut ? session_catch_up(&run->session) : NULL;
+	if (is_cut)
+		session_catch_up(&run->session);
+	struct error *err = session_rotate(&run->session, !run->rotation.is_requested);
 
-	err = err ?: session_rotate(&run->session, !run->rotation.is_requested);
 	if (run->rotation.is_awaited)
 		control_acknowledge(run->capture->control);
 	run->rotation = (struct due_rotation){ 0 };

@@ -17,20 +17,11 @@ enum {
 		120000, // Reading a program's tables again costs more than holding them a while.
 	LONGEST_UNSEEN_WAIT_MS = 1000, // Where the samples are shown as they come.
 	LARGEST_STACK_COPY = 65528,
-	BATCH_BYTES = 64 * 1024, // Stays in the cache on its way to the output.
 };
 
-static struct error *pass_on(struct capture *capture)
+static void pass_on(struct capture *capture)
 {
-	struct error *err = NULL;
-
-	if (capture->flight)
-		flight_write(capture->flight, capture->records->data, capture->records->len);
-	else
-		err = output_write(capture->output, capture->records->data, capture->records->len);
-
-	g_byte_array_set_size(capture->records, 0);
-	return err;
+	sink_take_all(capture->sink, capture->records);
 }
 
 static uint64_t setting_flags(const struct capture *capture)
@@ -87,18 +78,19 @@ static struct error *begin_file(struct session *session)
 
 	if (capture->options.request.cgroups)
 		synthesize_cgroups(capture->records, capture->ring_layout->events);
-	if ((err = pass_on(capture)) ||
-	    (!capture->flight && (err = output_end_preamble(capture->output))))
-		return err;
+	pass_on(capture);
 	if (capture->flight)
 		flight_end_preamble(capture->flight);
+	else if ((err = output_end_preamble(capture->output)))
+		return err;
 	session->began_ns = session->committed_ns = session->cut_ns = clock_ns(CLOCK_MONOTONIC);
 	session->run = (struct note_run){ .start_time = sample_clock_now(&capture->clock) };
 	session->notices_written = 0;
 	note_encode_settings(capture->records, &settings);
 	series_define(capture->plan, capture->records);
 	note_new_notices(session);
-	return pass_on(capture) ?: output_commit(capture->output, false);
+	pass_on(capture);
+	return output_commit(capture->output, false);
 }
 
 static void describe_tasks(const struct capture *capture, const struct target *target,
@@ -132,8 +124,7 @@ struct error *session_begin(struct session *session, struct capture *capture)
 	synthesize_kernel(existing, capture->ring_layout->events);
 	describe_tasks(capture, &capture->target, existing);
 	FOR_EACH_RECORD(record, existing->data, existing->len)
-		processor_take(capture->processor, &(struct queued_record){ .record = record },
-			       capture->records);
+		processor_take(capture->processor, &(struct queued_record){ .record = record });
 	if (!capture->options.schedule.starts_off && !capture->flight)
 		target_time_start(&session->target_time, &capture->target);
 	return begin_file(session);
@@ -160,7 +151,7 @@ static void recover_until(struct session *session, uint64_t time)
 	     recovery_next(&session->recovery, &capture->ring_layout->events->attr, time, &lost);) {
 		// Otherwise it is from before the recording's events were on.
 		if (drain_rings_were_tight(capture->drain))
-			processor_take(capture->processor, &lost, capture->records);
+			processor_take(capture->processor, &lost);
 		g_free((void *)lost.record);
 	}
 }
@@ -171,7 +162,7 @@ static void take_waits_until(struct session *session, uint64_t time)
 
 	for (struct queued_record wait;
 	     capture->waits && wait_source_next(capture->waits, time, &wait);) {
-		processor_take(capture->processor, &wait, capture->records);
+		processor_take(capture->processor, &wait);
 		g_free((void *)wait.record);
 	}
 }
@@ -217,8 +208,7 @@ static void reread_mappings(struct session *session)
 	}
 	FOR_EACH_RECORD(record, dated->data, dated->len)
 		processor_take(capture->processor,
-			       &(struct queued_record){ session->newest, 0, record },
-			       capture->records);
+			       &(struct queued_record){ session->newest, 0, record });
 	if (!session->has_reread_mappings)
 		capture_notice(capture,
 			       "records of mappings may have been lost, so those were read again; "
@@ -227,11 +217,10 @@ static void reread_mappings(struct session *session)
 	session->watcher_failed = session->rings_overflowed = false;
 }
 
-static struct error *pass_on_collected(struct session *session)
+static void pass_on_collected(struct session *session)
 {
 	struct capture *capture = session->capture;
 	const struct recorded_event *events = capture->ring_layout->events;
-	struct error *err;
 
 	stack_helpers_attend(capture);
 	if (capture->interrupt_shares)
@@ -248,9 +237,7 @@ static struct error *pass_on_collected(struct session *session)
 		session->newest = MAX(session->newest, item.time);
 		session->rings_overflowed |= item.record->type == PERF_RECORD_LOST;
 		recovery_tick_off(&session->recovery, &events[item.event].attr, item.record);
-		processor_take(capture->processor, &item, capture->records);
-		if (capture->records->len >= BATCH_BYTES && (err = pass_on(capture)))
-			return err;
+		processor_take(capture->processor, &item);
 	}
 	size_t first_read = capture->records->len;
 
@@ -260,16 +247,16 @@ static struct error *pass_on_collected(struct session *session)
 		session->fired =
 			triggers_test(capture->triggers, capture->records->data + first_read, capture->records->len - first_read) ?:
 				session->fired;
-	return pass_on(capture);
+	pass_on(capture);
 }
 
-static struct error *pass_on_queues(struct session *session)
+static void pass_on_queues(struct session *session)
 {
 	queue_collect(session->capture->queue);
-	return pass_on_collected(session);
+	pass_on_collected(session);
 }
 
-struct error *session_catch_up(struct session *session)
+void session_catch_up(struct session *session)
 {
 	struct capture *capture = session->capture;
 	uint64_t cut = sample_clock_now(&capture->clock) ?: UINT64_MAX;
@@ -281,10 +268,9 @@ struct error *session_catch_up(struct session *session)
 
 		queue_collect(capture->queue);
 		bool is_complete = queue_hold_after(capture->queue, cut);
-		struct error *err = pass_on_collected(session);
-
-		if (err || is_complete || is_late)
-			return err;
+		pass_on_collected(session);
+		if (is_complete || is_late)
+			return;
 	}
 }
 
@@ -319,10 +305,11 @@ static void poll_jit_files(struct session *session)
 
 static struct error *commit(struct capture *capture)
 {
+	pass_on(capture);
 	if (capture->flight)
-		return pass_on(capture);
+		return NULL;
 	// A batch may come later than we wait for it. Unless we promise order, perf sorts it in.
-	return pass_on(capture) ?: output_commit(capture->output, !plan_is_batched(capture->plan));
+	return output_commit(capture->output, !plan_is_batched(capture->plan));
 }
 
 // Without a profile or a flight recorder, nothing tells which binaries were sampled. A single file
@@ -406,7 +393,7 @@ static uint64_t tally_kernel_counts(struct session *session)
 	return cause == TALLY_RING_LOST ? total : 0;
 }
 
-static struct error *end_file(struct session *session)
+static void end_file(struct session *session)
 {
 	session->run.end_time = sample_clock_now(&session->capture->clock);
 	if (!session->run.finished)
@@ -414,7 +401,7 @@ static struct error *end_file(struct session *session)
 	session->run.finished = true;
 	poll_jit_files(session);
 	note_progress(session);
-	return pass_on(session->capture);
+	pass_on(session->capture);
 }
 
 // So that what follows can stand alone.
@@ -438,7 +425,7 @@ static struct error *cut_slice(struct session *session)
 	struct error *err = settle_accounts(session);
 
 	note_progress(session);
-	err = err ?: pass_on(capture);
+	pass_on(capture);
 	flight_cut(capture->flight);
 	processor_reset_tallies(capture->processor);
 	session->cut_ns = clock_ns(CLOCK_MONOTONIC);
@@ -455,8 +442,8 @@ struct error *session_advance(struct session *session)
 		session->polled_ns = now;
 		poll_jit_files(session);
 	}
-	if ((err = pass_on_queues(session)) ||
-	    (capture->waits && (err = attend_to_waits(session, now))))
+	pass_on_queues(session);
+	if (capture->waits && (err = attend_to_waits(session, now)))
 		return err;
 	if (capture->flight &&
 	    now - session->cut_ns >= flight_slice_ns(&capture->options.output.retention) &&
@@ -497,8 +484,9 @@ struct error *session_rotate(struct session *session, bool is_triggered)
 			dump(capture, is_triggered);
 		return err;
 	}
-	if ((err = settle_accounts(session)) || (err = end_file(session)))
+	if ((err = settle_accounts(session)))
 		return err;
+	end_file(session);
 	uint64_t ended_ns = session->began_ns + session->run.wall_ns;
 
 	if ((err = output_rotate(capture->output)))
@@ -527,14 +515,10 @@ static void warn_of_lock_step(struct capture *capture)
 struct error *session_end(struct session *session, bool owes_dump)
 {
 	struct capture *capture = session->capture;
-	struct error *err;
-
-	if ((err = pass_on_queues(session)))
-		return err;
+	pass_on_queues(session);
 	recover_until(session, session->newest + NSEC_PER_SEC);
 	take_waits_until(session, UINT64_MAX);
-	processor_settle_losses(capture->processor, tally_kernel_counts(session), session->newest,
-				capture->records);
+	processor_settle_losses(capture->processor, tally_kernel_counts(session), session->newest);
 	warn_of_lock_step(capture);
 	g_autofree char *verdict = capture->helpers.kernel_walk ?
 					   kernel_walk_verdict(capture->helpers.kernel_walk) :
@@ -542,8 +526,7 @@ struct error *session_end(struct session *session, bool owes_dump)
 
 	if (verdict)
 		capture_notice(capture, "%s", verdict);
-	if ((err = end_file(session)))
-		return err;
+	end_file(session);
 	capture_close_events(capture); // Naming needs descriptors.
 	if (!capture->flight)
 		return output_finish(capture->output);

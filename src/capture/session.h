@@ -33,7 +33,7 @@ struct error *session_advance(struct session *session);
 void session_forget_cpu_times(struct session *session);
 
 // Passes on what has happened until now, waiting for records that are on their way, and no more.
-struct error *session_catch_up(struct session *session);
+void session_catch_up(struct session *session);
 
 // Closes the file and begins the next, or dumps what the flight recorder holds.
 struct error *session_rotate(struct session *session, bool is_triggered);

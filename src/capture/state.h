@@ -42,6 +42,8 @@ struct capture {
 	struct sample_clock clock;
 	struct recording *ring_layout, *description;
 	struct interrupt_shares *interrupt_shares; // Or NULL.
+	struct tasks *tasks;
+	struct sink *sink; // The flight recorder's, or else the output's.
 	struct processor *processor;
 	struct output *output;
 	struct flight *flight;	   // If set, the output gets its records only at the end.
@@ -52,7 +54,7 @@ struct capture {
 	struct queue *queue;
 	struct drain *drain;
 	struct counter_poller *poller;
-	GByteArray *records; // On their way to the output.
+	GByteArray *records; // Notes on their way to the sink.
 	int exit_code;
 	bool command_failed;
 };

@@ -3,7 +3,7 @@
 #include "base/parallel.h"
 #include "capture/capture.h"
 #include "sample/fold.h"
-#include "sample/skid/skid.h"
+#include "sample/rules.h"
 
 enum {
 	MOST_RECORDS = 8192,
@@ -12,6 +12,8 @@ enum {
 	COPIES_IN_A_STEP = 64,
 	// More would mostly wait for the part that has to be in order.
 	MOST_WORKERS = 16,
+	// Of a record with a stack copy. The kernel's unwinder sends less.
+	LEAST_SIZE = 512,
 };
 
 struct copy {
@@ -22,34 +24,30 @@ struct copy {
 };
 
 struct unwind_worker {
-	struct unwinder *unwinder;
+	struct sample_rules *rules;
 	address_list frames;
-	struct skid_scratch skid;
 };
 
 struct unwind_workers {
 	const struct processor_options *options;
-	const struct tasks *tasks;
 	unsigned int most;
 	struct unwind_worker *workers[MOST_WORKERS];
 	VEC(struct copy) copies;
 	size_t next;
 };
 
-struct unwind_workers *unwind_workers_create(const struct processor_options *options,
-					     const struct tasks *tasks)
+struct unwind_workers *unwind_workers_create(const struct processor_options *options)
 {
 	struct unwind_workers *workers = g_new(struct unwind_workers, 1);
 
-	*workers = (struct unwind_workers){ options, tasks,
-					    MIN(parallel_thread_count(0), MOST_WORKERS) };
+	*workers = (struct unwind_workers){ options, MIN(parallel_thread_count(0), MOST_WORKERS) };
 	return workers;
 }
 
 void unwind_workers_destroy(struct unwind_workers *workers)
 {
 	for (size_t i = 0; i < MOST_WORKERS && workers->workers[i]; i++) {
-		unwinder_destroy(workers->workers[i]->unwinder);
+		sample_rules_destroy(workers->workers[i]->rules);
 		vec_free(&workers->workers[i]->frames);
 		g_free(workers->workers[i]);
 	}
@@ -61,20 +59,20 @@ static void unwind_copy(const struct unwind_workers *workers, struct unwind_work
 			struct copy *copy)
 {
 	const struct processor_options *options = workers->options;
-	const struct perf_event_attr *attr = &options->plan->events[copy->item.event].attr;
+	const struct plan_event *event = &options->plan->events[copy->item.event];
 	struct perf_sample sample;
 
-	sample_decode(attr, copy->item.record, &sample);
-	if (skid_apply(options->options->skid, &options->to->architecture, attr, &sample,
-		       &worker->skid) == SKID_DROPPED)
+	if (!sample_decode(&event->attr, copy->item.record, &sample) || !sample.stack_dyn_size ||
+	    sample.user_regs.abi == PERF_SAMPLE_REGS_ABI_NONE)
 		return;
 	const struct space *space =
-		tasks_find(workers->tasks, sample.pid, sample.tid, sample.time).space;
+		tasks_find(options->tasks, sample.pid, sample.tid, sample.time).space;
 
 	// A runtime's frames are matched to the samples in order.
-	if (runtimes_known_in(options->runtimes, space))
+	if (runtimes_known_in(options->runtimes, space) ||
+	    sample_rules_apply(worker->rules, RULE_UNWIND | (event->repair_ip ? RULE_REPAIR : 0),
+			       &event->attr, space, &sample) == SKID_DROPPED)
 		return;
-	unwind_sample(worker->unwinder, space, &sample);
 	size_t first = sample_first_user_entry(&sample);
 
 	if (first == sample.chain_count)
@@ -99,16 +97,12 @@ static void unwind_step(void *context, size_t step, unsigned int worker)
 		unwind_copy(workers, workers->workers[worker], &workers->copies.items[i]);
 }
 
-// A repair, which comes first, may move the frame that the walk starts from.
 static bool is_copy(const struct processor_options *options, const struct queued_record *item)
 {
 	const struct plan_event *event = &options->plan->events[item->event];
-	struct perf_sample sample;
 
-	return event->unwind && !event->waits && !event->repair_ip &&
-	       item->record->type == PERF_RECORD_SAMPLE &&
-	       sample_decode(&event->attr, item->record, &sample) && sample.stack_dyn_size &&
-	       sample.user_regs.abi != PERF_SAMPLE_REGS_ABI_NONE;
+	return event->unwind && !event->waits && item->record->type == PERF_RECORD_SAMPLE &&
+	       item->record->size >= LEAST_SIZE;
 }
 
 size_t unwind_workers_run(struct unwind_workers *workers, const struct queue *queue)
@@ -135,7 +129,8 @@ size_t unwind_workers_run(struct unwind_workers *workers, const struct queue *qu
 	     worker++) {
 		if (!*worker) {
 			*worker = g_new0(struct unwind_worker, 1);
-			(*worker)->unwinder = unwinder_create(&workers->options->to->architecture);
+			(*worker)->rules = sample_rules_create(&workers->options->to->architecture,
+							       workers->options->options->skid);
 		}
 		(*worker)->frames.count = 0;
 	}

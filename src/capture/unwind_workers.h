@@ -3,13 +3,12 @@
 #pragma once
 
 #include "capture/processor.h"
-#include "tasks/tasks.h"
+
 #include "unwind/unwind.h"
 
 struct unwind_workers;
 
-struct unwind_workers *unwind_workers_create(const struct processor_options *options,
-					     const struct tasks *tasks);
+struct unwind_workers *unwind_workers_create(const struct processor_options *options);
 void unwind_workers_destroy(struct unwind_workers *workers);
 
 // Starts as many workers as the backlog is worth: none while one thread keeps up. Returns how many

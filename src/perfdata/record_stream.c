@@ -14,8 +14,10 @@
 #include "perfdata/spool.h"
 
 enum {
-	WINDOW_SIZE = 16 << 20,
-	MOST_UNSETTLED = 128 << 20,
+	WINDOW_SIZE = 8 << 20,
+	FIRST_WINDOW_SIZE = 24 << 20,
+	// A large machine has large rounds.
+	MOST_UNSETTLED = 512 << 20,
 	// A larger one may well be damage, and what that spoils is known only at the end.
 	LARGEST_AWAITED_PAYLOAD = 16 << 20,
 };
@@ -190,9 +192,14 @@ struct error *record_stream_read_more(struct record_stream *stream)
 {
 	if (stream->has_ended)
 		return NULL;
+	uint64_t unsettled =
+		stream->taken < stream->chunks.count ?
+			stream->position - stream->chunks.items[stream->taken].position :
+			0;
+
 	// Without ends of rounds, nothing is settled before the end.
-	if (stream->taken < stream->chunks.count &&
-	    stream->position - stream->chunks.items[stream->taken].position > MOST_UNSETTLED)
+	if (unsettled >
+	    (stream->latest_of_round ? MOST_UNSETTLED : FIRST_WINDOW_SIZE + WINDOW_SIZE))
 		return record_stream_read_all(stream);
 	return name_input(stream, read_window(stream, WINDOW_SIZE) ?: describe(stream));
 }
@@ -235,9 +242,9 @@ static struct error *start_reading(struct record_stream *stream)
 {
 	struct recording *recording = stream->recording;
 	bool is_folder = stream->input.parts.length;
-	struct error *err = file_header_read(recording, &stream->input)		 ?:
-				    read_window(stream, (size_t)2 * WINDOW_SIZE) ?:
-										   describe(stream);
+	struct error *err = file_header_read(recording, &stream->input)	   ?:
+				    read_window(stream, FIRST_WINDOW_SIZE) ?:
+									     describe(stream);
 
 	recording->storage.modified = stream->input.modified;
 	if (err)

@@ -2,8 +2,6 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "profile/builder.h"
-#include "sample/repair/repair.h"
-#include "unwind/unwind.h"
 
 #define STRING_BLOCK 65536
 
@@ -17,13 +15,14 @@ static void start_tables(struct profile *profile)
 }
 
 struct profile *profile_create(const struct recording *recording, struct binaries *binaries,
-			       const struct profile_options *options)
+			       struct tasks *tasks, const struct profile_options *options)
 {
 	struct profile *profile = g_new(struct profile, 1);
 	struct builder *builder = g_new(struct builder, 1);
 
 	*builder = (struct builder){
-		.tasks = tasks_create(binaries),
+		.tasks = tasks ?: tasks_create(binaries),
+		.owns_tasks = !tasks,
 		.timed = recording_is_timed(recording),
 		.sites_lock = PTHREAD_MUTEX_INITIALIZER,
 		.has_waits = recording_has_waits(recording),
@@ -65,9 +64,8 @@ struct decoder *builder_decoder(struct profile *profile, unsigned int worker)
 		(*decoder)->addresses.sites_lock = &profile->builder->sites_lock;
 
 		address_cache_forget(&(*decoder)->addresses);
-		(*decoder)->unwinder = unwinder_create(&profile->recording->architecture);
-		if (profile->options.fix_ip)
-			(*decoder)->repairer = repairer_create(&profile->recording->architecture);
+		(*decoder)->rules = sample_rules_create(&profile->recording->architecture,
+							profile->options.skid);
 	}
 	(*decoder)->addresses.stacks = profile->stacks;
 	return *decoder;
@@ -75,7 +73,8 @@ struct decoder *builder_decoder(struct profile *profile, unsigned int worker)
 
 void builder_replay(struct profile *profile, const struct perf_event_header *record, uint64_t time)
 {
-	profile->unreadable_records += !tasks_apply(profile->builder->tasks, record, time);
+	if (profile->builder->owns_tasks)
+		profile->unreadable_records += !tasks_apply(profile->builder->tasks, record, time);
 	quality_count_record(profile, record);
 	labels_note_cgroup(profile, record);
 }
@@ -199,8 +198,7 @@ static void decoder_destroy(struct decoder *decoder)
 	vec_free(&decoder->batch.pending);
 	stack_batch_clear(&decoder->batch.stacks);
 	vec_free(&decoder->folded);
-	repairer_destroy(decoder->repairer);
-	unwinder_destroy(decoder->unwinder);
+	sample_rules_destroy(decoder->rules);
 	g_free(decoder->addresses.slots);
 	g_free(decoder);
 }
@@ -215,7 +213,8 @@ static void builder_destroy(struct builder *builder)
 {
 	builder_drop_decoders(builder);
 	g_free(builder->decoders);
-	tasks_destroy(builder->tasks);
+	if (builder->owns_tasks)
+		tasks_destroy(builder->tasks);
 	counter_series_clear(&builder->where);
 	vec_free(&builder->where_passes);
 	set_free(&builder->interval_loads);

@@ -9,6 +9,7 @@
 #include "profile/address_cache.h"
 #include "profile/profile.h"
 #include "sample/fold.h"
+#include "sample/rules.h"
 #include "sample/trace_context.h"
 #include "tasks/tasks.h"
 
@@ -16,11 +17,15 @@
 struct pending_sample {
 	struct profile_origin origin;
 	struct profile_sample sample; // With a read id, `period` is the counter's running total.
-	const struct perf_event_header *record;
 	uint64_t read_id;
 	uint64_t whole_period; // Before --time or a weight changed it.
-	uint8_t wait_reason;
-	uint32_t stack; // In the batch.
+	// For its labels. They point into the record.
+	const struct wait_details *wait;
+	const uint8_t *raw;
+	uint64_t cgroup;
+	uint32_t raw_size;
+	uint16_t record_event; // With a group read, the leader.
+	uint32_t stack;	       // In the batch.
 	enum fate {
 		FATE_KEPT,
 		FATE_UNSELECTED,
@@ -44,9 +49,7 @@ struct decoder {
 	struct batch batch;
 	struct task_state task; // Of the last sample.
 	int32_t task_pid, task_tid;
-	struct unwinder *unwinder;
-	struct repairer *repairer;
-	struct skid_scratch skid;
+	struct sample_rules *rules;
 	address_list folded;
 	struct address_cache addresses;
 };
@@ -85,7 +88,7 @@ struct event_fields {
 struct builder {
 	struct tasks *tasks;
 	struct recording *live; // The description of a live profile.
-	bool owns_binaries, has_final_names;
+	bool owns_binaries, owns_tasks, has_final_names;
 	bool timed; // Records carry times; otherwise only their order tells.
 	pthread_mutex_t sites_lock;
 	struct decoder **decoders;
@@ -112,7 +115,7 @@ struct builder {
 
 // build.c
 struct profile *profile_create(const struct recording *recording, struct binaries *binaries,
-			       const struct profile_options *options);
+			       struct tasks *tasks, const struct profile_options *options);
 struct decoder *builder_decoder(struct profile *profile, unsigned int worker);
 // Makes the series anew, from all the reads that the recording holds.
 void gather_counters(struct profile *profile);
@@ -142,6 +145,9 @@ void update_binaries(struct profile *profile, bool is_arriving);
 void join_parts(struct profile *profile);
 
 // decode.c
+// `sample` is changed.
+void decoder_take(struct decoder *decoder, size_t event, struct perf_sample *sample,
+		  uint64_t position);
 void decode_sample(struct decoder *decoder, const struct perf_event_header *record,
 		   uint64_t position);
 struct address_context address_context_in(const struct profile *profile,

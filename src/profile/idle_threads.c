@@ -21,8 +21,9 @@ void idle_threads_count(struct profile *profile, const struct pending_sample *pe
 	uint32_t id = set_intern(&profile->builder->thread_times, &(int64_t){ origin->tid });
 	struct thread_time *thread = &profile->builder->thread_times.items[id];
 
-	if (origin->facts.stated == CONTEXT_BLOCKED && pending->wait_reason != WAIT_DISK &&
-	    pending->wait_reason != WAIT_FAULT) {
+	if (origin->facts.stated == CONTEXT_BLOCKED &&
+	    (!pending->wait ||
+	     (pending->wait->reason != WAIT_DISK && pending->wait->reason != WAIT_FAULT))) {
 		thread->blocked_ns += pending->whole_period;
 		thread->waits++;
 	} else if (origin->facts.stated != CONTEXT_RUNNABLE &&

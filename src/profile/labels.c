@@ -137,38 +137,36 @@ uint32_t labels_of_sample(struct profile *profile, const struct pending_sample *
 {
 	const struct profile_options *options = &profile->options;
 	const struct recording *recording = profile->recording;
-	const struct perf_event_header *record = pending->record;
-	const struct recorded_event *event = recording_event_of(recording, record);
 	struct builder *builder = profile->builder;
 	struct profile_labels labels = { 0 };
-	struct perf_sample sample;
 
-	sample_decode(&event->attr, record, &sample);
-	if (sample.wait) {
-		labels.wait_reason = sample.wait->reason;
-		if (*sample.wait->waker)
-			labels.waker = keep_clean(builder->strings, sample.wait->waker,
-						  sizeof(sample.wait->waker));
+	if (pending->wait) {
+		labels.wait_reason = pending->wait->reason;
+		if (*pending->wait->waker)
+			labels.waker = keep_clean(builder->strings, pending->wait->waker,
+						  sizeof(pending->wait->waker));
 	}
 	const struct known_cgroup *cgroup =
-		g_hash_table_lookup(builder->cgroups, GSIZE_TO_POINTER(sample.cgroup));
+		g_hash_table_lookup(builder->cgroups, GSIZE_TO_POINTER(pending->cgroup));
 
 	if (cgroup) {
 		labels.cgroup = g_string_chunk_insert_const(builder->strings, cgroup->path);
 		labels.unit = g_string_chunk_insert_const(builder->strings, cgroup->unit);
 	}
 	const char *line = options->command_lines ?
-				   notes_command_line(&recording->notes, sample.pid, sample.time) :
+				   notes_command_line(&recording->notes, pending->origin.pid,
+						      pending->sample.time) :
 				   NULL;
 
 	if (line)
 		labels.command_line = keep_clean(builder->strings, line, UINT16_MAX);
 	if (options->time_quantum)
-		labels.time = sample.time - sample.time % options->time_quantum;
+		labels.time = pending->sample.time - pending->sample.time % options->time_quantum;
 	for (size_t i = 0; i < PROFILE_MOST_FIELDS && options->fields[i]; i++)
 		labels.fields[i] = value_of(
-			profile, builder->fields[event - recording->events].labels[i], &sample,
-			builder_moment(profile, pending->sample.position, sample.time));
+			profile, builder->fields[pending->record_event].labels[i],
+			&(struct perf_sample){ .raw = pending->raw, .raw_size = pending->raw_size },
+			builder_moment(profile, pending->sample.position, pending->sample.time));
 	return set_intern(&profile->labels, &labels);
 }
 

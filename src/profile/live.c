@@ -7,9 +7,9 @@
 #define GRACE (2 * NSEC_PER_SEC)
 
 struct profile *profile_create_live(struct recording *description, struct binaries *binaries,
-				    const struct profile_options *options)
+				    struct tasks *tasks, const struct profile_options *options)
 {
-	struct profile *profile = profile_create(description, binaries, options);
+	struct profile *profile = profile_create(description, binaries, tasks, options);
 
 	profile->builder->live = description;
 	profile->builder->timed = true;
@@ -55,11 +55,23 @@ void profile_feed(struct profile *profile, const void *records, size_t size)
 		count_reads(profile, &builder->live->notes);
 	uint64_t now = MAX(profile->last_time, tasks_now(builder->tasks));
 
-	if (now > builder->next_forgetting + GRACE) {
+	if (builder->owns_tasks && now > builder->next_forgetting + GRACE) {
 		tasks_forget(builder->tasks, builder->next_forgetting);
 		builder->next_forgetting = now;
 		decoder->task.until = 0;
 	}
+}
+
+void profile_add_sample(struct profile *profile, size_t event, struct perf_sample sample,
+			const struct task_state *task)
+{
+	struct decoder *decoder = builder_decoder(profile, 0);
+
+	decoder->task = *task;
+	decoder->task_pid = sample.pid;
+	decoder->task_tid = sample.tid;
+	decoder_take(decoder, event, &sample, 0);
+	merge_batch(profile, &decoder->batch);
 }
 
 struct error *profile_choose_intervals(struct profile *profile, uint64_t *ret_until)
@@ -166,7 +178,8 @@ void profile_restart(struct profile *profile)
 
 void profile_mark_binaries(const struct profile *profile)
 {
-	tasks_mark_binaries(profile->builder->tasks);
+	if (profile->builder->owns_tasks)
+		tasks_mark_binaries(profile->builder->tasks);
 	vec_for_each(site, &profile->stacks->sites) {
 		if (site->key.binary)
 			binary_mark(site->key.binary);

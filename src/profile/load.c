@@ -97,7 +97,7 @@ struct error *profile_start_loading(struct record_stream *stream,
 	if (err || (err = binaries_of_recording(stream->recording, places, &binaries)))
 		return err;
 	AUTO(profile_destroyp)
-	struct profile *profile = profile_create(stream->recording, binaries, options);
+	struct profile *profile = profile_create(stream->recording, binaries, NULL, options);
 
 	profile->builder->owns_binaries = true;
 	if ((err = weighing_prepare(profile)))

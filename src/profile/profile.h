@@ -219,10 +219,13 @@ DEFINE_CLEANUP(struct profile, profile_destroy)
 // A live profile takes whole records in time order, notes too, instead of a stream.
 // It keeps no samples, and without keep_reads only how its counters' reads went. Query it only
 // right after profile_update(), from the thread that feeds it; feeding and decaying void every id,
-// string and view.
+// string and view. `tasks` are those that the recorder keeps up to date, or NULL for its own.
 struct profile *profile_create_live(struct recording *description, struct binaries *binaries,
-				    const struct profile_options *options);
+				    struct tasks *tasks, const struct profile_options *options);
 void profile_feed(struct profile *profile, const void *records, size_t size);
+// With the recorder's tasks, samples come this way.
+void profile_add_sample(struct profile *profile, size_t event, struct perf_sample sample,
+			const struct task_state *task);
 void profile_update(struct profile *profile);
 // With `where`: judges the intervals between the reads fed so far. Samples can then be fed up to
 // `ret_until`; later ones would count as not selected.

@@ -5,6 +5,7 @@ sources += files(
   'fold.c',
   'markers.c',
   'overtaken.c',
+  'rules.c',
   'trace_context.c',
   'wait.c',
 )

@@ -1,1 +1,1 @@
-sources += files('history.c', 'space.c', 'tasks.c')
+sources += files('history.c', 'snapshot.c', 'space.c', 'tasks.c')

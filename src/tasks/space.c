@@ -23,7 +23,16 @@ static void release(struct space_node *node)
 		return;
 	release(node->left);
 	release(node->right);
+	if (node->mapping.record)
+		g_rc_box_release(node->mapping.record);
 	g_free(node);
+}
+
+static struct space_node *share_record(struct space_node *node)
+{
+	if (node->mapping.record)
+		g_rc_box_acquire(node->mapping.record);
+	return node;
 }
 
 static struct space_node *leaf(struct mapping mapping)
@@ -34,7 +43,7 @@ static struct space_node *leaf(struct mapping mapping)
 
 	*node = (struct space_node){ mapping, .references = 1,
 				     .priority = index_hash(seed, sizeof(seed)) };
-	return node;
+	return share_record(node);
 }
 
 // Trades a reference for a node that nobody else sees.
@@ -48,7 +57,7 @@ static struct space_node *own(struct space_node *node)
 	copy->references = 1;
 	share(copy->left);
 	share(copy->right);
-	return copy;
+	return share_record(copy);
 }
 
 // Both of these take over the references that they are given.
@@ -139,7 +148,7 @@ struct space space_with(const struct space *space, const struct mapping *mapping
 		head.end = mapping->start;
 		low = join(low, leaf(head));
 	}
-	if (mapping->binary)
+	if (mapping->binary || mapping->record)
 		low = join(low, leaf(*mapping));
 	if (last && last->end > mapping->end) {
 		struct mapping tail = *last;

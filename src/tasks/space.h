@@ -6,11 +6,18 @@
 
 struct binary;
 
+// A counted copy of the record that made a mapping.
+struct mapping_record {
+	uint64_t sequence;
+	uint64_t words[];
+};
+
 struct mapping {
 	uint64_t start, end;
 	uint64_t to_offset; // Added to an address, gives the binary's offset.
 	struct binary *binary;
-	uint32_t pid; // That mapped it.
+	struct mapping_record *record; // Or NULL; see tasks_keep_records().
+	uint32_t pid;		       // That mapped it.
 	bool executable;
 	bool is_jit; // Its offsets may need binary_moment().
 };
@@ -33,7 +40,7 @@ const struct mapping *space_find_below(const struct space *space, uint64_t addre
 
 // Each of these results is a reference of its own, for space_release().
 struct space space_share(const struct space *space);
-// The mapping replaces what it overlaps. One without a binary only unmaps.
+// The mapping replaces what it overlaps. One without a binary or a record only unmaps.
 struct space space_with(const struct space *space, const struct mapping *mapping, uint64_t serial);
 // The top's mappings over the bottom's. What lay beneath either is left out.
 struct space space_over(const struct space *top, const struct space *bottom, uint64_t serial);

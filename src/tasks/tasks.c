@@ -6,28 +6,11 @@
 #include "binary/binaries.h"
 #include "binary/pin.h"
 #include "perfdata/records.h"
-#include "tasks/history.h"
+#include "tasks/table.h"
 
-#define STILL_ALIVE UINT64_MAX
-
-// A thread or a process. One that reuses an id continues the history of the one before.
-struct task {
-	history eras;
-	uint64_t died;
-	int32_t pid;	     // Of a thread.
-	size_t live_threads; // Of a process, among those that we have heard of.
-};
-
-struct tasks {
-	struct binaries *binaries;
-	GHashTable *threads, *processes;
-	history kernel;
-	// Old recordings stretch the image's mapping over the modules, so it lies beneath them.
-	struct space kernel_image, kernel_modules;
-	GStringChunk *comms;
-	const char *idle_comm;
-	uint64_t now, serial;
-};
+// No record tells of a cgroup's end. Past this many they are forgotten, and a file relies on the
+// list of those that exist.
+#define MOST_CGROUPS 16384
 
 static const struct space no_mappings;
 
@@ -61,6 +44,7 @@ void tasks_destroy(struct tasks *tasks)
 	space_release(&tasks->kernel_image);
 	space_release(&tasks->kernel_modules);
 	g_string_chunk_free(tasks->comms);
+	g_clear_pointer(&tasks->cgroups, g_hash_table_unref);
 	g_free(tasks);
 }
 
@@ -134,7 +118,7 @@ static struct mapping mapping_of(struct tasks *tasks, const struct binary_identi
 	struct mapping mapping = {
 		.start = identity->start,
 		.end = identity->start + MIN(identity->size, UINT64_MAX - identity->start),
-		.binary = binaries_get(tasks->binaries, identity),
+		.binary = tasks->binaries ? binaries_get(tasks->binaries, identity) : NULL,
 		.executable = true,
 		.is_jit = identity->kind == BINARY_JIT,
 		.pid = identity->pid,
@@ -143,6 +127,29 @@ static struct mapping mapping_of(struct tasks *tasks, const struct binary_identi
 	if (binary_kind_uses_file_offsets(identity->kind))
 		mapping.to_offset = identity->page_offset - identity->start;
 	return mapping;
+}
+
+void tasks_keep_records(struct tasks *tasks)
+{
+	tasks->cgroups = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+}
+
+static struct mapping_record *keep_record(struct tasks *tasks,
+					  const struct perf_event_header *record)
+{
+	struct mapping_record *kept =
+		tasks->cgroups ? g_rc_box_alloc(sizeof(*kept) + record->size) : NULL;
+
+	if (kept) {
+		kept->sequence = tasks->serial;
+		memcpy(kept->words, record, record->size);
+	}
+	return kept;
+}
+
+static void release_record(struct mapping *mapping)
+{
+	g_clear_pointer(&mapping->record, g_rc_box_release);
 }
 
 static bool apply_mmap(struct tasks *tasks, const struct perf_event_header *record)
@@ -156,8 +163,9 @@ static bool apply_mmap(struct tasks *tasks, const struct perf_event_header *reco
 		return true;
 	bool in_kernel = mmap.cpumode == PERF_RECORD_MISC_KERNEL;
 	struct binary_identity identity = binary_identity_of(&mmap, tasks->now);
-	struct mapping mapping = mapping_of(tasks, &identity);
+	AUTO(release_record) struct mapping mapping = mapping_of(tasks, &identity);
 
+	mapping.record = keep_record(tasks, record);
 	mapping.executable = in_kernel || identity.injected || mmap.prot & PROT_EXEC;
 	if (in_kernel) {
 		// A recorder that may not see kernel addresses writes zeros.
@@ -179,6 +187,7 @@ static bool apply_ksymbol(struct tasks *tasks, const struct perf_event_header *r
 
 	if (!ksymbol_decode(record, &symbol))
 		return false;
+	AUTO(release_record)
 	struct mapping mapping = mapping_of(tasks, &(struct binary_identity){
 							   .kind = BINARY_KSYMBOL,
 							   .path = symbol.name,
@@ -188,6 +197,8 @@ static bool apply_ksymbol(struct tasks *tasks, const struct perf_event_header *r
 
 	if (symbol.unregister)
 		mapping.binary = NULL;
+	else
+		mapping.record = keep_record(tasks, record);
 	map_in_kernel(tasks, &mapping, false);
 	return true;
 }
@@ -233,18 +244,31 @@ static bool apply_fork_or_exit(struct tasks *tasks, const struct perf_event_head
 	return true;
 }
 
+static bool apply_cgroup(struct tasks *tasks, const struct perf_event_header *record)
+{
+	struct cgroup_record cgroup;
+
+	if (!tasks->cgroups || !cgroup_decode(record, &cgroup))
+		return true;
+	if (g_hash_table_size(tasks->cgroups) >= MOST_CGROUPS)
+		g_hash_table_remove_all(tasks->cgroups);
+	g_hash_table_insert(tasks->cgroups, GSIZE_TO_POINTER(cgroup.id), g_strdup(cgroup.path));
+	return true;
+}
+
 bool tasks_apply(struct tasks *tasks, const struct perf_event_header *record, uint64_t time)
 {
 	static bool (*const handlers[])(struct tasks *, const struct perf_event_header *) = {
 		[PERF_RECORD_MMAP] = apply_mmap,	 [PERF_RECORD_MMAP2] = apply_mmap,
 		[PERF_RECORD_COMM] = apply_comm,	 [PERF_RECORD_FORK] = apply_fork_or_exit,
 		[PERF_RECORD_EXIT] = apply_fork_or_exit, [PERF_RECORD_KSYMBOL] = apply_ksymbol,
+		[PERF_RECORD_CGROUP] = apply_cgroup,
 	};
 
 	if (record->type >= ARRAY_LEN(handlers) || !handlers[record->type])
 		return true;
 	// All ones is perf's other way of saying that a record has no time.
-	if (time != UINT64_MAX)
+	if (time != UINT64_MAX && record->type != PERF_RECORD_CGROUP)
 		tasks->now = MAX(tasks->now, time);
 	return handlers[record->type](tasks, record);
 }

@@ -2,7 +2,7 @@
 // Any number of threads may call tasks_find() while nobody applies or forgets.
 #pragma once
 
-#include "perfdata/abi.h"
+#include "perfdata/event.h"
 #include "tasks/space.h"
 
 struct binaries;
@@ -15,12 +15,19 @@ struct task_state {
 	uint64_t from, until;		    // The times for which all this holds, until excluded.
 };
 
+// Without binaries it can only take snapshots.
 struct tasks *tasks_create(struct binaries *binaries);
 void tasks_destroy(struct tasks *tasks); // Accepts NULL.
 
-// Takes MMAP, MMAP2, COMM, FORK, EXIT and KSYMBOL in time order, and ignores other records.
+// Takes MMAP, MMAP2, COMM, FORK, EXIT, KSYMBOL and CGROUP in time order, and ignores others.
 // A late record counts from the latest time seen. False for a malformed record.
 bool tasks_apply(struct tasks *tasks, const struct perf_event_header *record, uint64_t time);
+
+// Call it first, for tasks_snapshot().
+void tasks_keep_records(struct tasks *tasks);
+// Appends records for the tasks, mappings and cgroups that exist now, laid out for `event`, so that
+// a new file can begin with them. /proc would not do: it is ahead of the records that are queued.
+void tasks_snapshot(const struct tasks *tasks, const struct recorded_event *event, GByteArray *out);
 
 // UINT64_MAX gives the latest state.
 struct task_state tasks_find(const struct tasks *tasks, int32_t pid, int32_t tid, uint64_t time);

@@ -144,7 +144,7 @@ struct error *live_start(struct host *host, const struct live_options *options, 
 	live->description =
 		recording_create_live(original->events, original->event_count, &original->features);
 	live->profile = profile_create_live(live->description, capture_binaries(live->capture),
-					    &options->profile);
+					    NULL, &options->profile);
 	profile_update(live->profile);
 	live->interval_start = clock_ns(CLOCK_MONOTONIC);
 

@@ -10,6 +10,11 @@ void ring_init(struct ring *ring, void *mapping, size_t size)
 			       .size = size };
 }
 
+size_t ring_waiting(const struct ring *ring)
+{
+	return __atomic_load_n(&ring->control->data_head, __ATOMIC_RELAXED) - ring->tail;
+}
+
 bool ring_begin(struct ring *ring)
 {
 	// Acquire: the kernel fills records and then moves the head.

@@ -22,6 +22,9 @@ struct ring_scratch {
 // `mapping` is the control page, followed by `size` bytes of data.
 void ring_init(struct ring *ring, void *mapping, size_t size);
 
+// The bytes that the kernel has written and we have not read.
+size_t ring_waiting(const struct ring *ring);
+
 // Fixes how far ring_next() reads, so that a busy ring cannot starve the others. Returns
 // whether the ring may have had no room for a record since the previous call.
 bool ring_begin(struct ring *ring);

@@ -368,7 +368,8 @@ struct error *profile_from_aggregate(const struct aggregate *aggregate,
 				     const struct recording *description,
 				     const struct profile_options *options, struct profile **ret)
 {
-	AUTO(profile_destroyp) struct profile *profile = profile_create(description, NULL, options);
+	AUTO(profile_destroyp)
+	struct profile *profile = profile_create(description, NULL, NULL, options);
 	g_autoptr(GHashTable) events = g_hash_table_new(g_str_hash, g_str_equal);
 	g_autofree uint32_t *nodes = g_new0(uint32_t, aggregate->nodes.count + 1);
 	g_autofree struct restored_origin *origins =

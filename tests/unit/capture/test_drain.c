@@ -6,6 +6,7 @@
 
 #include <cmocka.h>
 
+#include "base/io.h"
 #include "capture/drain.h"
 
 enum {
@@ -142,12 +143,46 @@ static void test_a_full_queue_loses_only_samples(void **state)
 	assert_in_range(drain_with_limit(1024).lost, SAMPLES / 2, SAMPLES - 1);
 }
 
+static void test_many_full_rings_come_out_whole_and_in_order(void **state)
+{
+	struct host host = { .map_ring = map_ring, .unmap_ring = unmap_ring };
+	AUTO(recording_closep)
+	struct recording *layout =
+		recording_create_live(&(struct recorded_event){ .attr = attr, .name = "test" }, 1,
+				      &(struct features){ 0 });
+	AUTO(closep) int fd = eventfd(0, 0);
+	struct descriptor descriptors[] = { { .fd = fd, .cpu = 0 },
+					    { .fd = fd, .cpu = 1 },
+					    { .fd = fd, .cpu = 2 } };
+	const size_t ring_count = ARRAY_LEN(descriptors);
+	struct drain_options options = {
+		.layout = layout, .queue = queue_create(), .backlog_limit = SIZE_MAX, .wake_fd = -1
+	};
+	struct drain *drain = NULL;
+	uint64_t taken = 0;
+
+	assert_null(rings_create(&host, descriptors, ring_count, (struct ring_sizes){ RING_SIZE },
+				 &options.rings));
+	for (size_t i = 0; i < ring_count; i++)
+		fill(rings_at(options.rings, i));
+	assert_null(drain_start(&options, &drain));
+	drain_stop(drain);
+	queue_collect(options.queue);
+	for (struct queued_record item; queue_pop(options.queue, &item);)
+		assert_int_equal(recording_time_of(layout, item.record), taken++ / ring_count);
+	assert_int_equal(taken, (SAMPLES + 1) * ring_count);
+	drain_destroy(drain);
+	rings_destroy(options.rings);
+	queue_destroy(options.queue);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_with_room_every_stack_is_whole),
 		cmocka_unit_test(test_stacks_are_shortened_before_samples_are_lost),
 		cmocka_unit_test(test_a_full_queue_loses_only_samples),
+		cmocka_unit_test(test_many_full_rings_come_out_whole_and_in_order),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

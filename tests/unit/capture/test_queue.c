@@ -15,8 +15,8 @@ struct numbered {
 
 static void push(struct queue *queue, uint64_t time, uint64_t number, uint16_t size)
 {
-	*(struct numbered *)queue_reserve(queue) = (struct numbered){ { .size = size }, number };
-	queue_push(queue, time, 0);
+	*(struct numbered *)queue_reserve(queue, 0) = (struct numbered){ { .size = size }, number };
+	queue_push(queue, 0, time, 0);
 }
 
 static void expect(struct queue *queue, const char *numbers)

@@ -24,7 +24,7 @@ static size_t entries_of_alike_tasks(const struct profile_options *options)
 	struct binaries *pool;
 
 	assert_null(binaries_create(&(struct binaries_options){ 0 }, &pool));
-	struct profile *profile = profile_create_live(recording, pool, options);
+	struct profile *profile = profile_create_live(recording, pool, NULL, options);
 
 	for (int task = 1; task <= TASKS; task++) {
 		struct perf_sample sample = {
