@@ -46,7 +46,7 @@ void binaries_expect_build_id(struct binaries *pool, const char *path, const str
 // the call had not been made.
 struct error *binaries_use_stored_names(struct binaries *pool, const void *bytes, size_t size);
 
-// A process whose generated code was asked for while the recording was arriving, or NULL.
+// What may be generated code and was asked for while the recording was arriving, or NULL.
 const struct binary *binaries_asked_early(const struct binaries *pool);
 // The recording is complete. No other thread may be looking names up.
 void binaries_end_arriving(struct binaries *pool);

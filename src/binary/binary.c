@@ -312,6 +312,10 @@ struct binary *binary_announced_instead(struct binary *file, uint32_t pid, uint6
 	struct binary *jit = is_no_program(file) ? binaries_generated(file->pool, pid) : NULL;
 	struct symbol_match found;
 
+	if (jit && file->pool->options.is_arriving) {
+		file->pool->asked_early = file;
+		return NULL;
+	}
 	if (jit)
 		binary_find(jit, address, binary_moment(jit, address, time), LOOKUP_FUNCTION,
 			    &found);

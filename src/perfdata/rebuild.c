@@ -193,7 +193,11 @@ struct error *rebuild_some(struct rebuild *rebuild, struct input *input, GBytes 
 		input->used +=
 			rebuild_record(rebuild, input_data(input), input_left(input), &frame);
 	}
-	*ret = g_byte_array_free_to_bytes(TAKE(rebuild->out));
+	size_t size = rebuild->out->len;
+
+	// The array has up to twice the room that it needs.
+	*ret = g_bytes_new_take(g_realloc(g_byte_array_free(TAKE(rebuild->out), false), size),
+				size);
 	return growth_exceeds(LIMIT_OF_UNPACKING, rebuild->packed_total, rebuild->unpacked_total) ?
 		       growth_error(LIMIT_OF_UNPACKING) :
 		       NULL;

@@ -1,6 +1,8 @@
 // Which of a stream's records are settled in their order. A recorder ends each round over its rings
 // with a promise: no record after the end of a round is older than one before the end of the round
 // before.
+#include "perfdata/append.h"
+
 #include "perfdata/record_stream.h"
 
 // Recorders do break that promise, by a little. So unless somebody waits for the output, a promise
@@ -47,6 +49,48 @@ static uint64_t find_settled_time(struct record_stream *stream)
 	return time;
 }
 
+static struct record_chunk chunk_of(GByteArray *records, uint64_t position, uint64_t first_time,
+				    uint64_t last_time)
+{
+	size_t size = records->len;
+	GBytes *owner = g_byte_array_free_to_bytes(records);
+
+	return (struct record_chunk){
+		g_bytes_get_data(owner, NULL), size, position, owner, size, first_time, last_time
+	};
+}
+
+// Moves the settled records of the chunks that are not yet taken before the others, since a writer
+// that has gone quiet may not settle those for a long time.
+static void part_by_time(struct record_stream *stream, uint64_t settled)
+{
+	uint64_t position = stream->chunks.items[stream->taken].position;
+	// With room for all, so that the copies stay where they are.
+	guint room = (guint)(stream->position - position);
+	GByteArray *parts[] = { g_byte_array_sized_new(room), g_byte_array_sized_new(room) };
+	record_list *sides = &stream->side_records;
+	size_t side = 0;
+
+	for (size_t i = stream->taken; i < stream->chunks.count; i++) {
+		struct record_chunk *chunk = &stream->chunks.items[i];
+
+		FOR_EACH_RECORD(record, chunk->data, chunk->size) {
+			GByteArray *part = parts[time_of(stream->recording, record) > settled];
+
+			if (side < sides->count && sides->items[side] == record)
+				sides->items[side++] = (const void *)(part->data + part->len);
+			append_bytes(part, record, record->size + record_payload_size(record));
+		}
+		stream->heap_size += chunk->size - chunk->heap_size;
+		g_bytes_unref(chunk->owner);
+	}
+	stream->chunks.count = stream->taken;
+	vec_push(&stream->chunks, chunk_of(parts[0], position, 0, settled));
+	vec_push(&stream->chunks, chunk_of(parts[1], position + vec_last(&stream->chunks)->size,
+					   settled + 1, stream->latest));
+	stream->timed = stream->chunks.count;
+}
+
 static bool is_needed_for_names(uint32_t type)
 {
 	return type == PERF_RECORD_MMAP || type == PERF_RECORD_MMAP2 || type == PERF_RECORD_COMM ||
@@ -80,6 +124,8 @@ struct record_window record_stream_take(struct record_stream *stream)
 	struct record_window window = { .mark = { stream->position, settled } };
 	size_t first = stream->taken;
 
+	if (stream->is_impatient && settled > stream->taken_time && first < stream->chunks.count)
+		part_by_time(stream, settled);
 	take_side_records(stream, settled, &window);
 	stream->taken_time = settled;
 	while (stream->taken < stream->chunks.count &&

@@ -17,7 +17,7 @@ enum {
 	WINDOW_SIZE = 8 << 20,
 	FIRST_WINDOW_SIZE = 24 << 20,
 	// A large machine has large rounds.
-	MOST_UNSETTLED = 512 << 20,
+	MOST_UNSETTLED = 256 << 20,
 	// A larger one may well be damage, and what that spoils is known only at the end.
 	LARGEST_AWAITED_PAYLOAD = 16 << 20,
 };
@@ -51,31 +51,33 @@ static struct error *add_chunks(struct record_stream *stream, GBytes *bytes)
 	return NULL;
 }
 
-static struct error *await_record(struct input *input)
+// Or until the deadline, if there is one.
+static struct error *await_record(struct record_stream *stream, uint64_t deadline)
 {
+	struct input *input = &stream->input;
 	struct error *err = NULL;
 
 	while (!err && input->is_arriving) {
 		struct record_frame frame = frame_at(input_data(input), input_left(input));
 
-		if (frame.state == FRAME_WHOLE)
+		if (frame.state == FRAME_WHOLE ||
+		    (stream->is_impatient = deadline && !input_await(input, deadline)))
 			break;
 		err = frame.state == FRAME_BROKEN || frame.payload_size > LARGEST_AWAITED_PAYLOAD ?
 			      input_want_all(input) :
-			      input_want(input, MAX(input_left(input) + 1,
-						    frame.header.size + frame.payload_size));
+			      input_want(input, MAX(input_left(input) + 1, frame.payload_size));
 	}
 	return err;
 }
 
 // Into the spool, if there is one.
-static struct error *read_some(struct record_stream *stream, struct spool *spool)
+static struct error *read_some(struct record_stream *stream, uint64_t deadline, struct spool *spool)
 {
 	struct input *input = &stream->input;
 	g_autoptr(GBytes) plain = NULL;
-	struct error *err = await_record(input);
+	struct error *err = await_record(stream, deadline);
 
-	if (err)
+	if (err || stream->is_impatient)
 		return err;
 	if (!input_left(input)) {
 		rebuild_end_part(&stream->rebuild);
@@ -96,17 +98,13 @@ static struct error *read_window(struct record_stream *stream, size_t size)
 		 deadline = clock_ns(CLOCK_MONOTONIC) + stream->patience_ns;
 	struct error *err = NULL;
 
-	while (!err && !stream->has_ended && stream->heap_size < full) {
+	stream->is_impatient = false;
+	while (!err && !stream->has_ended && !stream->is_impatient && stream->heap_size < full) {
 		// A pipe's description is whole at its first sample.
-		stream->is_impatient =
-			stream->patience_ns && stream->input.is_arriving &&
-			stream->recording->record_counts[PERF_RECORD_SAMPLE] &&
-			frame_at(input_data(&stream->input), input_left(&stream->input)).state ==
-				FRAME_CUT &&
-			!input_await(&stream->input, deadline);
-		if (stream->is_impatient)
-			break;
-		err = read_some(stream, NULL);
+		bool may_stop =
+			stream->patience_ns && stream->recording->record_counts[PERF_RECORD_SAMPLE];
+
+		err = read_some(stream, may_stop ? deadline : 0, NULL);
 	}
 	return err;
 }
@@ -121,7 +119,8 @@ static struct error *read_rest(struct record_stream *stream)
 	g_autoptr(GBytes) rest = NULL;
 	struct error *err = NULL;
 
-	while (!stream->has_ended && !(err = read_some(stream, &spool)))
+	stream->is_impatient = false;
+	while (!stream->has_ended && !(err = read_some(stream, 0, &spool)))
 		progress_update(&progress, progress.total - MIN(progress.total, input_left(input)));
 	return err ?: spool_finish(&spool, &rest) ?: add_chunks(stream, rest);
 }
@@ -197,9 +196,7 @@ struct error *record_stream_read_more(struct record_stream *stream)
 			stream->position - stream->chunks.items[stream->taken].position :
 			0;
 
-	// Without ends of rounds, nothing is settled before the end.
-	if (unsettled >
-	    (stream->latest_of_round ? MOST_UNSETTLED : FIRST_WINDOW_SIZE + WINDOW_SIZE))
+	if (unsettled > MOST_UNSETTLED)
 		return record_stream_read_all(stream);
 	return name_input(stream, read_window(stream, WINDOW_SIZE) ?: describe(stream));
 }
@@ -242,16 +239,18 @@ static struct error *start_reading(struct record_stream *stream)
 {
 	struct recording *recording = stream->recording;
 	bool is_folder = stream->input.parts.length;
-	struct error *err = file_header_read(recording, &stream->input)	   ?:
-				    read_window(stream, FIRST_WINDOW_SIZE) ?:
-									     describe(stream);
+	struct error *err = file_header_read(recording, &stream->input) ?:
+				    read_window(stream, FIRST_WINDOW_SIZE);
 
 	recording->storage.modified = stream->input.modified;
-	if (err)
+	// Only the ends of rounds settle an order, and each file of a folder has its own.
+	if (!err && !stream->has_ended && !stream->is_impatient &&
+	    (is_folder || !recording->record_counts[RECORD_FINISHED_ROUND]))
+		err = read_rest(stream);
+	if (err || (err = describe(stream)))
 		return err;
-	// Each file of a folder starts at the beginning of time, and a callchain may take any time.
-	if (!stream->has_ended &&
-	    (is_folder || defers_chains(recording) || !recording_is_timed(recording)))
+	// A deferred callchain may come any time later.
+	if (!stream->has_ended && (defers_chains(recording) || !recording_is_timed(recording)))
 		err = read_rest(stream) ?: describe(stream);
 	return err || !defers_chains(recording) ? err : join_deferred_chains(stream);
 }

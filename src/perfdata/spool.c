@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#define MOST_IN_MEMORY (16 << 20)
+#define MOST_IN_MEMORY (15 << 20)
 
 struct error *map_file(int fd, const char *path, GBytes **ret)
 {
