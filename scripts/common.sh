@@ -99,5 +99,6 @@ run_end_to_end_tests() {
 	local runner=with_perf_access
 	# The tests of the kernel's side need root, and skip where sudo would ask for a password.
 	sudo --non-interactive true 2>/dev/null && runner=as_root
-	"$runner" env CLEANPERF="$1/cleanperf" "$python" -m pytest -q "${@:2}"
+	"$runner" env CLEANPERF="$1/cleanperf" "$python" -m pytest -q \
+		--numprocesses auto --maxprocesses 4 --dist loadfile "${@:2}"
 }

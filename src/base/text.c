@@ -22,7 +22,9 @@ char *text_clean(const char *text)
 	char *clean = g_utf8_make_valid(text, -1);
 	char *to = clean;
 
-	for (const char *from = clean; *from;) {
+	while (g_ascii_isprint(*to))
+		to++;
+	for (const char *from = to; *from;) {
 		const char *next = g_utf8_next_char(from);
 
 		if (is_harmful(g_utf8_get_char(from))) {

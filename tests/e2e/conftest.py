@@ -1,5 +1,6 @@
 """Fixtures of the end-to-end tests."""
 import contextlib
+import fcntl
 import os
 import re
 import shutil
@@ -28,6 +29,27 @@ def pytest_runtest_makereport():
     if report.skipped and "CLEANPERF_CI" in os.environ:
         if not _EXPECTED_SKIPS.search(report.longrepr[2]):
             report.outcome, report.longrepr = "failed", f"unexpected in CI: {report.longrepr[2]}"
+
+
+def _runs_alone(item):
+    return bool(item.get_closest_marker("alone")) or "under_interrupts" in item.fixturenames
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """Each worker would otherwise often wait for another's test to end."""
+    items.sort(key=_runs_alone)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_protocol(item):
+    """Workers run tests side by side, but nothing beside one that needs the machine to itself."""
+    with open(__file__) as turn, open(support.__file__) as machine:
+        # Holding the turn keeps the others from starting test after test.
+        fcntl.flock(turn, fcntl.LOCK_EX)
+        fcntl.flock(machine, fcntl.LOCK_EX if _runs_alone(item) else fcntl.LOCK_SH)
+        fcntl.flock(turn, fcntl.LOCK_UN)
+        yield
 
 
 @contextlib.contextmanager

@@ -10,6 +10,8 @@ import pytest
 import support
 from support import needs_root
 
+pytestmark = pytest.mark.alone
+
 
 @pytest.fixture
 def compare(cleanperf):

@@ -6,6 +6,8 @@ import pytest
 import support
 from synthetic import Recording, counts
 
+pytestmark = pytest.mark.alone
+
 RECEIVE = "asm_common_interrupt;irq_exit_rcu;handle_softirqs;net_rx_action;udp_rcv"
 
 

@@ -3,6 +3,8 @@ import pytest
 
 from synthetic import FAILED, LATE, SECOND, Recording, counts
 
+pytestmark = pytest.mark.alone
+
 
 @pytest.fixture
 def series():

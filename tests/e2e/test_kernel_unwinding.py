@@ -15,7 +15,7 @@ from workloads import ROOT
 NO_POINTERS = ("-O2", "-fomit-frame-pointer", "-fno-builtin", "-pthread")
 WORDS = ROOT / "workloads" / "words"
 IN_KERNEL = ("record", "-g", "--unwind", "kernel")
-pytestmark = [support.needs_root, pytest.mark.threads]
+pytestmark = [support.needs_root, pytest.mark.threads, pytest.mark.alone]
 
 
 def share_in_kernel(cleanperf):

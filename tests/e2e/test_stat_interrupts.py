@@ -9,6 +9,8 @@ import pytest
 
 import support
 
+pytestmark = pytest.mark.alone
+
 PARTS = ("task", "idle", "hardirq", "softirq", "tasklet", "nmi", "entry-estimate")
 # A tracepoint is a counter whose right value is known.
 GETPPID = "syscalls:sys_enter_getppid"

@@ -63,6 +63,7 @@ def test_text_names_the_hot_function_and_ends_on_a_signal(follow, spinner):
     "flags, rows",
     [
         (["--fields", "symbol,sample"], r"^ *\[\.\] churn +\d+$"),
+        (["-s", "cmdline,symbol"], r"% +\S*spin \d+ +\[\.\] churn$"),
         (["--hierarchy", "-s", "comm,symbol"], r"% +spin\n.*% +\[\.\] churn$"),
     ],
 )

@@ -11,7 +11,7 @@ from stacks import parse_folded
 from support import needs_root
 from workloads import postgres
 
-pytestmark = pytest.mark.threads
+pytestmark = [pytest.mark.threads, pytest.mark.alone]
 FLAGS = ("-O2", "-pthread")  # No frame pointers.
 
 

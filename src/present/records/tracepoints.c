@@ -1,6 +1,6 @@
 // A format is a little program that comes with the recording, and libtraceevent trusts both it and
-// the data: either can crash it. So a child process does the formatting, under limits, and writes
-// one string for each distinct record. If it dies, only the texts that it had not yet written are
+// the data: either can crash it. So child processes do the formatting, under limits, and write one
+// string for each distinct record. If one dies, only the texts that it had not yet written are
 // lost.
 #include "present/records/tracepoints.h"
 
@@ -13,6 +13,7 @@
 
 #include "base/cursor.h"
 #include "base/io.h"
+#include "base/parallel.h"
 #include "base/text.h"
 #include "binary/binary.h"
 #include "perfdata/spool.h"
@@ -22,6 +23,7 @@ enum {
 	BASE_SECONDS = 2,
 	SAMPLES_PER_SECOND = 10000, // A hundredth of the usual speed.
 	TEXT_MAX_SIZE = 1 << 16,
+	PAYLOADS_FOR_A_CHILD = 10000,
 	FORMATTED = '+',
 	FAILED = '-',
 };
@@ -149,14 +151,22 @@ static void format_payload(FILE *out, struct tep_handle *tep, struct trace_seq *
 	trace_seq_terminate(text);
 
 	g_autofree char *clean = text_clean(text->buffer);
-	fprintf(out, "%c%s%c", FORMATTED, clean, 0);
+	putc_unlocked(FORMATTED, out);
+	fwrite_unlocked(clean, 1, strlen(clean) + 1, out);
 }
 
-static _Noreturn void format_all(int fd, const struct profile *profile,
-				 const struct payloads *payloads)
+// A child process, and its share of the distinct payloads.
+struct formatter {
+	pid_t child;
+	int fd;
+	size_t first, end;
+};
+
+static _Noreturn void format_share(const struct formatter *formatter, const struct profile *profile,
+				   const struct payloads *payloads)
 {
-	rlim_t seconds = BASE_SECONDS + payloads->distinct.count / SAMPLES_PER_SECOND;
-	FILE *out = fdopen(fd, "w");
+	rlim_t seconds = BASE_SECONDS + (formatter->end - formatter->first) / SAMPLES_PER_SECOND;
+	FILE *out = fdopen(formatter->fd, "w");
 	struct trace_seq text;
 
 	setrlimit(RLIMIT_CPU, &(struct rlimit){ seconds, seconds });
@@ -166,52 +176,78 @@ static _Noreturn void format_all(int fd, const struct profile *profile,
 
 	struct tep_handle *tep = load_formats(profile);
 	trace_seq_init(&text);
-	vec_for_each(payload, &payloads->distinct)
-		format_payload(out, tep, &text, payload);
+	for (size_t id = formatter->first; id < formatter->end; id++)
+		format_payload(out, tep, &text, &payloads->distinct.items[id]);
 	_exit(fflush(out) != 0);
 }
 
-static void index_texts(const struct payloads *payloads, size_t sample_count,
-			struct tracepoint_texts *texts)
+static struct error *start_formatter(struct formatter *formatter, const struct profile *profile,
+				     const struct payloads *payloads)
 {
-	struct cursor cursor = cursor_of_bytes(texts->storage);
-	g_autofree const char **by_id = g_new0(const char *, payloads->distinct.count);
+	formatter->fd = memfd_create("tracepoints", MFD_CLOEXEC);
+	formatter->child = formatter->fd < 0 ? -1 : fork();
+	if (formatter->child == 0)
+		format_share(formatter, profile, payloads);
+	if (formatter->child > 0)
+		return NULL;
+	struct error *err = error_os(errno, "cannot start a process to format the tracepoints");
+
+	closep(&formatter->fd);
+	return error_advise(err, "leave their fields out with -F -trace");
+}
+
+// Texts that cannot be had count as failures.
+static void finish_formatter(const struct formatter *formatter, const char **by_id,
+			     GPtrArray *storage)
+{
+	GBytes *bytes = NULL;
 	const char *text;
 
-	for (size_t id = 0; id < payloads->distinct.count && cursor_string(&cursor, &text); id++)
+	TEMP_FAILURE_RETRY(waitpid(formatter->child, NULL, 0));
+	error_free(map_file(formatter->fd, "the texts", &bytes));
+	close(formatter->fd);
+	if (!bytes)
+		return;
+	struct cursor cursor = cursor_of_bytes(bytes);
+
+	g_ptr_array_add(storage, bytes);
+	for (size_t id = formatter->first; id < formatter->end && cursor_string(&cursor, &text);
+	     id++)
 		by_id[id] = *text == FORMATTED ? text + 1 : NULL;
-	texts->by_sample = g_new0(const char *, sample_count);
-	for (size_t i = 0; i < sample_count; i++) {
-		if (payloads->ids[i] == INDEX_ABSENT)
-			continue;
-		texts->by_sample[i] = by_id[payloads->ids[i]];
-		texts->failures += !texts->by_sample[i];
-	}
 }
 
 struct error *tracepoint_texts_make(const struct view *view, const struct record_stream *stream,
 				    size_t sample_count, struct tracepoint_texts *ret)
 {
 	AUTO(payloads_clear) struct payloads payloads = intern_payloads(view, stream, sample_count);
-	AUTO(closep) int fd = memfd_create("tracepoints", MFD_CLOEXEC);
-	pid_t child = fd < 0 ? -1 : fork();
+	size_t count = payloads.distinct.count, started = 0;
+	size_t wanted = MIN((count + PAYLOADS_FOR_A_CHILD - 1) / PAYLOADS_FOR_A_CHILD,
+			    parallel_thread_count(view->profile->options.threads));
+	g_autofree const char **by_id = g_new0(const char *, count + 1);
+	struct formatter formatters[PARALLEL_MOST_THREADS];
+	struct error *err = NULL;
 
-	if (child == 0)
-		format_all(fd, view->profile, &payloads);
-	if (child < 0)
-		return error_advise(
-			error_os(errno, "cannot start a process to format the tracepoints"),
-			"leave their fields out with -F -trace");
-	TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
-	struct error *err = map_file(fd, "the tracepoints' texts", &ret->storage);
-
-	if (!err)
-		index_texts(&payloads, sample_count, ret);
+	for (; started < wanted; started++) {
+		formatters[started] = (struct formatter){ .first = count * started / wanted,
+							  .end = count * (started + 1) / wanted };
+		if ((err = start_formatter(&formatters[started], view->profile, &payloads)))
+			break;
+	}
+	ret->storage = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+	for (size_t i = 0; i < started; i++)
+		finish_formatter(&formatters[i], by_id, ret->storage);
+	ret->by_sample = g_new0(const char *, sample_count);
+	for (size_t i = 0; i < sample_count; i++) {
+		if (payloads.ids[i] == INDEX_ABSENT)
+			continue;
+		ret->by_sample[i] = by_id[payloads.ids[i]];
+		ret->failures += !ret->by_sample[i];
+	}
 	return err;
 }
 
 void tracepoint_texts_clear(struct tracepoint_texts *texts)
 {
 	g_free((void *)texts->by_sample);
-	g_bytes_unref(texts->storage);
+	g_clear_pointer(&texts->storage, g_ptr_array_unref);
 }

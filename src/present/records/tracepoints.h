@@ -6,7 +6,7 @@
 struct tracepoint_texts {
 	const char **by_sample; // Clean text. NULL for other samples, and where formatting failed.
 	uint64_t failures;
-	GBytes *storage;
+	GPtrArray *storage;
 };
 
 // For the first samples of the view, whose records the stream holds. No other thread may be
