@@ -155,10 +155,33 @@ struct error *binaries_use_stored_names(struct binaries *pool, const void *bytes
 	return err;
 }
 
-void binaries_end_arriving(struct binaries *pool)
+// Whether its file had been accepted, and is not the one.
+static bool judge_again(struct binary *binary)
 {
+	struct binary_id id = binary_recorded_id(binary);
+	bool was_wrong = binary->object && id.size &&
+			 !binary_id_matches(&id, &object_file(binary->object)->build_id);
+
+	if (binary->identity.build_id.size || !id.size || (binary->object && !was_wrong))
+		return false;
+	g_clear_pointer(&binary->object, object_destroy);
+	g_hash_table_remove_all(binary->shown_names);
+	binary->searched = binary->is_other_format = false;
+	binary->problem = NULL;
+	return was_wrong;
+}
+
+const struct binary *binaries_end_arriving(struct binaries *pool)
+{
+	const struct binary *wrong = NULL;
+
+	for (guint i = 0; pool->options.is_arriving && i < pool->all->len; i++) {
+		if (judge_again(pool->all->pdata[i]))
+			wrong = pool->all->pdata[i];
+	}
 	pool->options.is_arriving = false;
 	pool->asked_early = NULL;
+	return wrong;
 }
 
 const struct binary *binaries_asked_early(const struct binaries *pool)

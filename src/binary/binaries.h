@@ -48,8 +48,10 @@ struct error *binaries_use_stored_names(struct binaries *pool, const void *bytes
 
 // What may be generated code and was asked for while the recording was arriving, or NULL.
 const struct binary *binaries_asked_early(const struct binaries *pool);
-// The recording is complete. No other thread may be looking names up.
-void binaries_end_arriving(struct binaries *pool);
+// The recording is complete, and its build ids and stored names are in. Files that were judged
+// without those are judged again; returns one that was used and is not the one that ran, or NULL.
+// No other thread may be looking names up.
+const struct binary *binaries_end_arriving(struct binaries *pool);
 
 // Interns the binary; never NULL, and no file is touched. Pass every executable mapping and every
 // KSYMBOL registration, sampled or not.

@@ -12,7 +12,7 @@ struct profile_options;
 
 // When --switch-output closes one file and begins the next.
 struct rotation {
-	bool on_signal; // SIGUSR2, which `signals` must catch.
+	bool is_enabled; // Then also on SIGUSR2, which `signals` must catch.
 	uint64_t size, interval_ns;
 	uint64_t max_files; // Older ones are deleted; 0 keeps all.
 };

@@ -67,7 +67,7 @@ static void forget_file(struct output *output)
 
 static bool is_renamed(const struct capture_output *options)
 {
-	return (options->rotation.on_signal && !options->retention.length_ns) ||
+	return (options->rotation.is_enabled && !options->retention.length_ns) ||
 	       options->timestamp_name;
 }
 
@@ -125,7 +125,7 @@ struct error *output_create(const struct capture_options *options,
 	struct output *output = g_new(struct output, 1);
 	*output =
 		(struct output){ { take_sample, take_records }, options, description, pool, tasks };
-	if (path && tasks && options->output.rotation.on_signal)
+	if (path && tasks && options->output.rotation.is_enabled)
 		tasks_keep_records(tasks);
 	if (path ? !options->output.no_names : !!options->output.profiling)
 		begin_profile(output);

@@ -176,7 +176,7 @@ static struct error *obey_control(struct capture_loop *run)
 				"ping, without arguments",
 				request.argument);
 		} else if (request.command == CONTROL_SNAPSHOT &&
-			   !capture->options.output.rotation.on_signal) {
+			   !capture->options.output.rotation.is_enabled) {
 			capture_notice(
 				capture,
 				"--control: ignored 'snapshot', which needs --keep-last or --switch-output");

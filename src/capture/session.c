@@ -320,7 +320,7 @@ static void sweep_binaries(struct session *session)
 	const struct capture_output *options = &capture->options.output;
 	struct profile *profile = output_profile(capture->output);
 	uint64_t least = 2 * options->retention.length_ns + SWEEP_MS * NSEC_PER_MSEC;
-	bool has_one_file = !options->rotation.on_signal && !options->profiling;
+	bool has_one_file = !options->rotation.is_enabled && !options->profiling;
 
 	if (!profile)
 		return;

@@ -16,13 +16,6 @@ struct destination {
 		last_file; // The one before, if it may be a program's; it owns its path.
 };
 
-struct sample_id made_up_id(const struct recorded_event *event, pid_t pid, pid_t tid)
-{
-	return (struct sample_id){ .pid = pid,
-				   .tid = tid,
-				   .id = event->id_count ? event->ids[0] : 0 };
-}
-
 void made_up_copy(GByteArray *out, const struct recorded_event *event,
 		  const struct perf_event_header *record, size_t id_size, struct sample_id id)
 {

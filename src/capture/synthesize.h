@@ -7,9 +7,6 @@
 #include "perfdata/event.h"
 #include "perfdata/records.h"
 
-// The sample id of a record that we make up ourselves.
-struct sample_id made_up_id(const struct recorded_event *event, pid_t pid, pid_t tid);
-
 // Appends a record that ends in a sample id of `id_size` bytes, with `id` in the place of that.
 void made_up_copy(GByteArray *out, const struct recorded_event *event,
 		  const struct perf_event_header *record, size_t id_size, struct sample_id id);

@@ -53,7 +53,7 @@ static struct error *open_page(const struct capture_options *options,
 	g_autofree char *recording_path = g_canonicalize_filename(output->path, NULL);
 
 	if (output_is_stream(output->path) || g_str_equal(page, "-") || output->timestamp_name ||
-	    output->rotation.on_signal)
+	    output->rotation.is_enabled)
 		return error_advise(
 			error_misuse(
 				"profile writes one recording and one page, to the files named"),

@@ -191,7 +191,7 @@ void reader_warn(struct reader *reader)
 			   reader->recording->damage);
 	reader->has_warned = reader->recording->damage;
 	if (of_names)
-		cli_notice("warning: %s; looking for names on this machine", of_names->message);
+		cli_notice("warning: %s", of_names->message);
 }
 
 struct error *reader_open(struct reader *reader, struct reader_flags *flags, const char *path)

@@ -9,28 +9,33 @@
 // is believed only once this much has followed it.
 #define TRAILING_BYTES (16 << 20)
 
-// 0 if it has none.
-static uint64_t time_of(const struct recording *recording, const struct perf_event_header *record)
+uint64_t record_stream_time_of(const struct record_stream *stream,
+			       const struct perf_event_header *record)
 {
-	uint64_t time = recording_time_of(recording, record);
+	uint64_t time = recording_time_of(stream->recording, record);
 
-	return time == UINT64_MAX ? 0 : time;
+	// All ones is perf's other way of saying that a record has no time. A sample is shown with
+	// it.
+	return time == UINT64_MAX && record->type != PERF_RECORD_SAMPLE ? 0 : time;
 }
 
 static void time_chunk(struct record_stream *stream, struct record_chunk *chunk)
 {
 	chunk->first_time = UINT64_MAX;
 	FOR_EACH_RECORD(record, chunk->data, chunk->size) {
-		uint64_t time = time_of(stream->recording, record);
+		uint64_t time = record_stream_time_of(stream, record);
 
 		if (record->type == RECORD_FINISHED_ROUND) {
 			stream->settled_time = stream->latest_of_round;
-			stream->latest_of_round = MAX(stream->latest, chunk->last_time);
+			stream->latest_of_round = stream->latest;
 		}
-		chunk->first_time = MIN(chunk->first_time, time ?: UINT64_MAX);
+		// A record that breaks the promise must not hold the others back.
+		if (time && time >= stream->settled_time)
+			chunk->first_time = MIN(chunk->first_time, time);
 		chunk->last_time = MAX(chunk->last_time, time);
+		if (time != UINT64_MAX)
+			stream->latest = MAX(stream->latest, time);
 	}
-	stream->latest = MAX(stream->latest, chunk->last_time);
 	chunk->settled_time = stream->settled_time;
 }
 
@@ -70,24 +75,26 @@ static void part_by_time(struct record_stream *stream, uint64_t settled)
 	GByteArray *parts[] = { g_byte_array_sized_new(room), g_byte_array_sized_new(room) };
 	record_list *sides = &stream->side_records;
 	size_t side = 0;
+	uint64_t last_time = 0;
 
 	for (size_t i = stream->taken; i < stream->chunks.count; i++) {
 		struct record_chunk *chunk = &stream->chunks.items[i];
 
 		FOR_EACH_RECORD(record, chunk->data, chunk->size) {
-			GByteArray *part = parts[time_of(stream->recording, record) > settled];
+			GByteArray *part = parts[record_stream_time_of(stream, record) > settled];
 
 			if (side < sides->count && sides->items[side] == record)
 				sides->items[side++] = (const void *)(part->data + part->len);
 			append_bytes(part, record, record->size + record_payload_size(record));
 		}
+		last_time = MAX(last_time, chunk->last_time);
 		stream->heap_size += chunk->size - chunk->heap_size;
 		g_bytes_unref(chunk->owner);
 	}
 	stream->chunks.count = stream->taken;
 	vec_push(&stream->chunks, chunk_of(parts[0], position, 0, settled));
 	vec_push(&stream->chunks, chunk_of(parts[1], position + vec_last(&stream->chunks)->size,
-					   settled + 1, stream->latest));
+					   settled + 1, last_time));
 	stream->timed = stream->chunks.count;
 }
 
@@ -105,7 +112,7 @@ static void take_side_records(struct record_stream *stream, uint64_t until,
 
 	for (size_t i = 0; i < stream->side_records.count; i++) {
 		const struct perf_event_header *record = stream->side_records.items[i];
-		uint64_t time = time_of(recording, record);
+		uint64_t time = record_stream_time_of(stream, record);
 
 		if (time > until)
 			stream->side_records.items[left++] = record;
@@ -137,6 +144,7 @@ struct record_window record_stream_take(struct record_stream *stream)
 		window.mark = (struct stream_mark){ stream->chunks.items[i].position,
 						    MIN(window.mark.time,
 							stream->chunks.items[i].first_time - 1) };
+	window.mark.time = stream->marked_time = MAX(stream->marked_time, window.mark.time);
 	return window;
 }
 

@@ -17,7 +17,7 @@ enum {
 	WINDOW_SIZE = 8 << 20,
 	FIRST_WINDOW_SIZE = 24 << 20,
 	// A large machine has large rounds.
-	MOST_UNSETTLED = 256 << 20,
+	MOST_HELD = 256 << 20,
 	// A larger one may well be damage, and what that spoils is known only at the end.
 	LARGEST_AWAITED_PAYLOAD = 16 << 20,
 };
@@ -191,12 +191,7 @@ struct error *record_stream_read_more(struct record_stream *stream)
 {
 	if (stream->has_ended)
 		return NULL;
-	uint64_t unsettled =
-		stream->taken < stream->chunks.count ?
-			stream->position - stream->chunks.items[stream->taken].position :
-			0;
-
-	if (unsettled > MOST_UNSETTLED)
+	if (stream->heap_size > MOST_HELD)
 		return record_stream_read_all(stream);
 	return name_input(stream, read_window(stream, WINDOW_SIZE) ?: describe(stream));
 }

@@ -34,7 +34,7 @@ struct record_stream {
 	record_list side_records; // Not yet taken.
 	size_t described;	  // Of those.
 	size_t taken, timed;	  // Of the chunks.
-	uint64_t latest, latest_of_round, settled_time, taken_time;
+	uint64_t latest, latest_of_round, settled_time, taken_time, marked_time;
 };
 
 // Reads the first window, and so the description. "-" is standard input, and a folder one that
@@ -65,7 +65,7 @@ struct record_window {
 	// Of the kernel's records but samples and switches, by time: all that those samples can
 	// need.
 	VEC(struct timed_record) side_records;
-	struct stream_mark mark; // Nothing that is yet to be taken is earlier.
+	struct stream_mark mark; // What is yet to be taken lies beyond it, and it never goes back.
 };
 
 // Takes what has been read and is settled, which at the end is everything.
@@ -75,6 +75,9 @@ void record_stream_put_back(struct record_stream *stream, const struct record_ch
 // Frees the leading chunks that lie wholly within a window's mark.
 void record_stream_release(struct record_stream *stream, struct stream_mark mark);
 
+// The time by which marks go; 0 for a record without one.
+uint64_t record_stream_time_of(const struct record_stream *stream,
+			       const struct perf_event_header *record);
 // A record of a chunk that is held.
 const struct perf_event_header *record_stream_at(const struct record_stream *stream,
 						 uint64_t position);

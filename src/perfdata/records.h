@@ -7,10 +7,18 @@
 #include <glib.h>
 
 #include "base/vec.h"
+#include "perfdata/event.h"
 #include "perfdata/sample.h"
 
 // "MMAP2", or NULL for a type that we do not know.
 const char *record_type_name(uint32_t type);
+
+// The sample id of a record that we make up ourselves.
+static inline struct sample_id made_up_id(const struct recorded_event *event, int32_t pid,
+					  int32_t tid)
+{
+	return (struct sample_id){ pid, tid, .id = event->id_count ? event->ids[0] : 0 };
+}
 
 // MMAP and MMAP2. Encoding gives MMAP for the kernel's CPU mode without a build id, as perf does.
 struct mmap_record {

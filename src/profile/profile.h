@@ -158,7 +158,7 @@ struct profile_coverage {
 struct profile {
 	const struct recording *recording; // The description, without records.
 	struct binaries *binaries;	   // NULL in a profile of an aggregate.
-	struct error *names_warning;	   // Why the stored names are not used.
+	struct error *names_warning;	   // Or NULL.
 	struct profile_options options;
 	struct profile_event *events; // As in the recording, dummies too.
 	size_t event_count;
@@ -186,7 +186,7 @@ struct profile {
 	struct counter_series weighed;
 	double *counter_shares;
 
-	struct stacks *stacks;	 // Private to profile/ and query/view.c.
+	struct stacks *stacks;	 // Private to profile/, the view and its subtrees.
 	struct builder *builder; // Private to profile/.
 };
 

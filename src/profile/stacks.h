@@ -1,5 +1,5 @@
 // Distinct places in code, and the one tree of all stacks. Site ids depend on which thread came
-// first, so they never leave profile/ and the view.
+// first, so no output may depend on them.
 #pragma once
 
 #include "base/index.h"

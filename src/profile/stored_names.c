@@ -47,13 +47,23 @@ void update_binaries(struct profile *profile, bool is_arriving)
 	}
 	if (is_arriving)
 		return;
-	binaries_end_arriving(profile->binaries);
-	if (recording->trailer)
-		profile->names_warning = binaries_use_stored_names(
-			profile->binaries, g_bytes_get_data(recording->trailer, NULL),
-			g_bytes_get_size(recording->trailer));
 	builder_drop_decoders(builder);
+	AUTO(error_freep)
+	struct error *err =
+		recording->trailer ?
+			binaries_use_stored_names(profile->binaries,
+						  g_bytes_get_data(recording->trailer, NULL),
+						  g_bytes_get_size(recording->trailer)) :
+			NULL;
+	const struct binary *wrong = binaries_end_arriving(profile->binaries);
 
+	if (wrong)
+		profile->names_warning = error_new(
+			"the build id of %s came last in the pipe, and is not that of the file here; stacks that were unwound and lines that were printed before then may be wrong: save the pipe to a file, and read that",
+			binary_path(wrong));
+	else if (err)
+		profile->names_warning =
+			error_new("%s; looking for names on this machine", err->message);
 	builder->has_final_names = true;
 }
 

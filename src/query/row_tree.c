@@ -58,7 +58,7 @@ static struct visit enter(struct row_members *members, uint32_t *nearest, uint32
 	struct amount total = members->stacks.nodes.items[node].total;
 	struct visit visit = { node, rank, nearest[rank] };
 
-	if (visit.outer_member != NO_MEMBER) {
+	if (visit.outer_member < list->count) {
 		list->items[visit.outer_member].innermost.samples -= total.samples;
 		list->items[visit.outer_member].innermost.period -= total.period;
 	}

@@ -41,7 +41,7 @@ static void sum_tree(struct summing *summing, struct call_tree *tree,
 		uint32_t number = (uint32_t)(row - table->rows.items);
 
 		vec_push(&summing->way, number);
-		vec_extend_to(&summing->times_on_way, table->rows.count);
+		vec_extend_to(&summing->times_on_way, (size_t)number + 1);
 		// A function that recurses counts once.
 		if (!summing->times_on_way.items[number]++)
 			amount_add(&row->children, node->total);

@@ -5,15 +5,9 @@ typedef VEC(const struct mapping_record *) mapping_records;
 
 struct snapshot {
 	GByteArray *out;
-	const struct perf_event_attr *attr;
-	uint64_t event_id;
+	const struct recorded_event *event;
 	mapping_records records;
 };
-
-static struct sample_id id_of(const struct snapshot *snapshot, int32_t pid)
-{
-	return (struct sample_id){ .pid = pid, .tid = pid, .id = snapshot->event_id };
-}
 
 static void list_record(const struct mapping *mapping, void *records)
 {
@@ -31,7 +25,7 @@ static int by_sequence(const void *left, const void *right)
 static void add_mappings(struct snapshot *snapshot, const struct space *space, int32_t pid)
 {
 	mapping_records *records = &snapshot->records;
-	struct sample_id id = id_of(snapshot, pid);
+	struct sample_id id = made_up_id(snapshot->event, pid, pid);
 	struct ksymbol_record symbol;
 	struct mmap_record mapping;
 
@@ -44,10 +38,10 @@ static void add_mappings(struct snapshot *snapshot, const struct space *space, i
 		if (kept > records->items && *kept == kept[-1])
 			continue;
 		if (record->type == PERF_RECORD_KSYMBOL && ksymbol_decode(record, &symbol)) {
-			ksymbol_encode(snapshot->out, snapshot->attr, &id, &symbol);
+			ksymbol_encode(snapshot->out, &snapshot->event->attr, &id, &symbol);
 		} else if (mmap_decode(record, &mapping)) {
 			mapping.pid = mapping.tid = pid; // It may be an ancestor's record.
-			mmap_encode(snapshot->out, snapshot->attr, &id, &mapping);
+			mmap_encode(snapshot->out, &snapshot->event->attr, &id, &mapping);
 		}
 	}
 }
@@ -55,9 +49,9 @@ static void add_mappings(struct snapshot *snapshot, const struct space *space, i
 static void add_cgroup(void *number, void *path, void *context)
 {
 	struct snapshot *snapshot = context;
-	struct sample_id id = id_of(snapshot, -1);
+	struct sample_id id = made_up_id(snapshot->event, -1, -1);
 
-	cgroup_encode(snapshot->out, snapshot->attr, &id,
+	cgroup_encode(snapshot->out, &snapshot->event->attr, &id,
 		      &(struct cgroup_record){ GPOINTER_TO_SIZE(number), path });
 }
 
@@ -65,10 +59,10 @@ static void add_thread(void *tid, void *task, void *context)
 {
 	struct snapshot *snapshot = context;
 	const struct task *thread = task;
-	struct sample_id id = id_of(snapshot, thread->pid);
+	struct sample_id id = made_up_id(snapshot->event, thread->pid, thread->pid);
 
 	if (thread->died == STILL_ALIVE && thread->eras.count && vec_last(&thread->eras)->comm)
-		comm_encode(snapshot->out, snapshot->attr, &id,
+		comm_encode(snapshot->out, &snapshot->event->attr, &id,
 			    &(struct comm_record){ thread->pid, GPOINTER_TO_INT(tid),
 						   .comm = vec_last(&thread->eras)->comm });
 }
@@ -86,7 +80,7 @@ static void add_process(void *pid, void *task, void *context)
 
 void tasks_snapshot(const struct tasks *tasks, const struct recorded_event *event, GByteArray *out)
 {
-	struct snapshot snapshot = { out, &event->attr, event->id_count ? event->ids[0] : 0 };
+	struct snapshot snapshot = { out, event };
 
 	g_hash_table_foreach(tasks->cgroups, add_cgroup, &snapshot);
 	if (tasks->kernel.count)

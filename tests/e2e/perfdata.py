@@ -25,6 +25,7 @@ class Kind(enum.IntEnum):
     CALLCHAIN_DEFERRED = 22
     ATTR = 64
     TRACING_DATA = 66
+    BUILD_ID = 67
     FINISHED_ROUND = 68
     AUXTRACE = 71
     FEATURE = 80

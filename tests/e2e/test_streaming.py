@@ -118,3 +118,31 @@ def test_generated_code_is_named_by_a_map_that_is_written_at_the_end(background)
     assert reader.wait() == 0
     (event,) = json.loads(Path("out").read_text())["events"]
     assert [(row["symbol"], row["samples"]) for row in event["rows"]] == [("late", 60 * PER_ROUND)]
+
+
+def test_late_samples_hold_nothing_back_and_repeat_no_line(cleanperf):
+    late = EVENT.sample(0x1000, time=1, chain=[0x1000])
+    flags = "-G", "-F", "ip", "--show-mmap-events"
+    lines = read(cleanperf, "compressed file", records(ROUND + late), "script", *flags).stdout
+    assert lines.count("MMAP") == ROUNDS
+    assert lines.count("\n") == ROUNDS * (PER_ROUND + 2) + 1
+
+
+def test_a_sample_at_the_end_of_time_is_printed_last(cleanperf):
+    content = [EVENT.sample(0x2000, time=2**64 - 1, chain=[0x2000]), *records()[:120]]
+    done = read(cleanperf, "compressed file", content, "script", "-G", "-F", "ip")
+    assert done.stdout.split() == ["1000"] * 40 * PER_ROUND + ["2000"]
+
+
+def test_a_build_id_that_comes_last_overrules_the_file_at_the_path(cleanperf):
+    address = int(support.run("nm", "bin/0").stdout.split(" T main")[0].split()[-1], 16)
+    start = [EVENT.mmap("/bin/0", 0, 1 << 20), EVENT.sample(address, chain=[address])]
+    rest = [round_of(number)[0] + ROUND for number in range(1, 60)]
+    entry = bytes(4) + bytes(range(1, 21)) + bytes(4) + perfdata.padded(b"/bin/0")
+    for end, is_named in ([], True), (
+        [perfdata.record(Kind.BUILD_ID, entry, perfdata.USER)],
+        False,
+    ):
+        done = read(cleanperf, "pipe", start + rest + end, "report", "--json", "--sort", "symbol")
+        assert ('"main"' in done.stdout) == is_named
+        assert ("came last in the pipe" in done.stderr) != is_named

@@ -35,7 +35,7 @@ static struct error *add_trigger_event(void *variable, const char *event)
 
 	for (char **name = names; *name; name++)
 		g_ptr_array_add(settings->triggers, g_strconcat(*name, " > 0", NULL));
-	settings->options.output.rotation.on_signal = true;
+	settings->options.output.rotation.is_enabled = true;
 	return flags_append(&settings->read_events, event);
 }
 

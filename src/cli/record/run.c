@@ -82,7 +82,8 @@ int record_run(struct host *host, struct record_settings *settings, int *recorde
 	struct progress_report report = { settings, recorded };
 	struct capture_options options = settings->options;
 	struct signals signals;
-	struct error *err = signals_init(&signals, options.output.rotation.on_signal ? SIGUSR2 : 0);
+	struct error *err =
+		signals_init(&signals, options.output.rotation.is_enabled ? SIGUSR2 : 0);
 	int status = 0;
 
 	if (!err) {

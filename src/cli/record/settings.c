@@ -72,9 +72,9 @@ static struct error *check_output(const struct capture_output *output)
 	if (piped && isatty(STDOUT_FILENO))
 		return error_advise(error_misuse("-o - would write binary data to the terminal"),
 				    "pipe it, as in '| cleanperf report -i -'");
-	if (output->rotation.max_files && !output->rotation.on_signal)
+	if (output->rotation.max_files && !output->rotation.is_enabled)
 		return error_misuse("--switch-max-files needs --switch-output or --keep-last");
-	if (output->triggers && !output->rotation.on_signal)
+	if (output->triggers && !output->rotation.is_enabled)
 		return error_advise(error_misuse("--trigger has nothing to write"),
 				    "add --keep-last 30");
 	if (output->retention.most_bytes && !output->retention.length_ns)
@@ -94,7 +94,7 @@ static struct error *settle_triggers(struct record_settings *settings)
 
 	if (settings->overwrite && !output->retention.length_ns)
 		output->retention.length_ns = USUAL_RETAINED_SECONDS * NSEC_PER_SEC;
-	output->rotation.on_signal |= output->retention.length_ns > 0;
+	output->rotation.is_enabled |= output->retention.length_ns > 0;
 	output->triggers = settings->triggers->len ? settings->triggers : NULL;
 	for (guint i = 0; i < settings->triggers->len; i++) {
 		struct where_test test;

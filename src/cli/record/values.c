@@ -108,7 +108,7 @@ struct error *parse_rotation(void *rotation, const char *text)
 					    NSEC_PER_SEC * 86400 };
 	struct rotation *ret = rotation;
 
-	ret->on_signal = true;
+	ret->is_enabled = true;
 	if (!g_ascii_strcasecmp(text, "signal") || parse_bytes(text, &ret->size) ||
 	    parse_with_unit(text, "smhd", factors, &ret->interval_ns))
 		return NULL;

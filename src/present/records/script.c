@@ -168,8 +168,7 @@ static void collect_records(struct script_run *run, struct stream_mark until)
 			continue;
 		uint64_t position = record_position(chunk, record),
 			 time = recording_time_of(recording, record);
-		// All ones is perf's other way of saying that a record has no time.
-		uint64_t due = time == UINT64_MAX ? 0 : time;
+		uint64_t due = record_stream_time_of(run->script.stream, record);
 
 		if (is_within(until, position, due) &&
 		    !is_within(run->progress->printed, position, due))

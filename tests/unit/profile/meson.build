@@ -1,1 +1,1 @@
-unit_tests += files('test_aggregate.c', 'test_live.c')
+unit_tests += files('test_aggregate.c', 'test_live.c', 'test_stacks.c')
