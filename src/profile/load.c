@@ -27,8 +27,9 @@ static void replay_side_records(struct profile *profile, const struct record_win
 			builder_replay(profile, timed->record, timed->time);
 		return;
 	}
-	for (const struct record_chunk *chunk = window->chunks;
-	     chunk < window->chunks + window->chunk_count; chunk++) {
+	for (size_t i = 0; i < window->chunk_count; i++) {
+		const struct record_chunk *chunk = &window->chunks[i];
+
 		FOR_EACH_RECORD(record, chunk->data, chunk->size)
 			builder_replay(profile, record, record_position(chunk, record));
 	}
