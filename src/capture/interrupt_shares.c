@@ -13,6 +13,7 @@ enum {
 	// In samples. Interrupts come in bursts, and their samples need not fall in the same
 	// interval.
 	MOST_CREDIT = 128,
+	FIRST_PROBED_INTERRUPTS = 4000, // Among so many are a few ticks.
 	PROBED_INTERRUPTS = 400,
 };
 
@@ -77,9 +78,10 @@ void interrupt_shares_destroy(struct interrupt_shares *shares)
 	g_free(shares);
 }
 
-static void probe(struct interrupt_shares *shares, int cpu, uint64_t patience_ns)
+static void probe(struct interrupt_shares *shares, int cpu, unsigned int interrupts,
+		  uint64_t patience_ns)
 {
-	struct probe_request request = { cpu, ACCOUNTING_SOURCES, PROBED_INTERRUPTS, patience_ns };
+	struct probe_request request = { cpu, ACCOUNTING_SOURCES, interrupts, patience_ns };
 	AUTO(vec_clear)
 	probe_hit_list hits =
 		probe_interrupts(shares->accounting, &(struct probed_counters){ 0 }, &request);
@@ -98,8 +100,8 @@ static void add_row(struct cpu_totals *totals, const volatile struct accounting_
 	}
 }
 
-// No sample can show the timer itself, so its time is shared out among the rest. The probe is not
-// sampled, and so the way in and out of the others stands in for the timer's.
+// No sample can show the timer itself, so its time is shared out among the rest. The probe meets
+// only the kernel's ticks, and until it knows those, the way in and out of the others stands in.
 static double share_between(const struct calibration *calibration, const struct cpu_totals *from,
 			    const struct cpu_totals *to)
 {
@@ -117,8 +119,10 @@ static double share_between(const struct calibration *calibration, const struct 
 		entry_ns += count * entry.cost;
 		*(entry.known ? &with_cost : &without_cost) += count;
 	}
+	double timer_entry_ns = fmax(calibration_cost(calibration, timer, ACCOUNTING_CLOCK).cost,
+				     entry_ns / fmax(with_cost, 1));
 	double busy = to->busy_ns - from->busy_ns - (to->timed_ns[timer] - from->timed_ns[timer]) -
-		      (to->counts[timer] - from->counts[timer]) * entry_ns / fmax(with_cost, 1);
+		      (to->counts[timer] - from->counts[timer]) * timer_entry_ns;
 
 	return busy > timed + entry_ns && without_cost <= MOST_WITHOUT_COST * with_cost ?
 		       (timed + entry_ns) / busy :
@@ -148,7 +152,7 @@ void interrupt_shares_update(struct interrupt_shares *shares)
 		return;
 	shares->updated_ns = now;
 	if (shares->cpu_to_probe >= 0 && now - shares->probed_ns >= PROBE_GAP_NS)
-		probe(shares, shares->cpu_to_probe, PROBE_NS);
+		probe(shares, shares->cpu_to_probe, PROBED_INTERRUPTS, PROBE_NS);
 	for (int cpu = 0; cpu < shares->cpu_count; cpu++) {
 		if (shares->cpus[cpu].timed)
 			end_interval(shares, cpu);
@@ -167,7 +171,7 @@ static void start_timing(struct interrupt_shares *shares, int cpu)
 		if (err)
 			return;
 		shares->calibration = calibration_create();
-		probe(shares, cpu, FIRST_PROBE_NS);
+		probe(shares, cpu, FIRST_PROBED_INTERRUPTS, FIRST_PROBE_NS);
 	}
 	shares->cpus[cpu].timed = g_new0(struct timed_cpu, 1);
 	end_interval(shares, cpu);
