@@ -110,6 +110,19 @@ struct error *capture_make_plan(struct capture *capture)
 								    stack_helpers_plan(options, plan);
 }
 
+// A timer on every CPU disturbs other tasks, which is worth it for a target that could fill them
+// all.
+static bool could_fill_cpus(const struct capture *capture)
+{
+	struct target target;
+
+	error_free(target_resolve(&capture->options.target, &target)); // Attaching will say it.
+	bool could = target.thread_count >= (size_t)cpu_list_count(&capture->cpus);
+
+	target_deinit(&target);
+	return could;
+}
+
 struct error *capture_create(struct host *host, const struct capture_options *options,
 			     struct capture **ret)
 {
@@ -127,8 +140,12 @@ struct error *capture_create(struct host *host, const struct capture_options *op
 	capture->records = g_byte_array_new();
 	capture->queue = queue_create();
 
-	struct error *err = find_cpus(capture) ?: capture_make_plan(capture);
-	if (err)
+	struct error *err = find_cpus(capture);
+
+	capture->options.request.clock_may_take_cpus = !err && options->request.waits &&
+						       scope_of(options) == SCOPE_THREADS &&
+						       could_fill_cpus(capture);
+	if ((err = err ?: capture_make_plan(capture)))
 		capture_destroy(capture);
 	else
 		*ret = capture;

@@ -190,22 +190,28 @@ static struct error *attach_within_allowance(struct capture *capture)
 	return err;
 }
 
+// It falls back on the threads' own timers, and then on polling.
 static struct error *attach_with_waits(struct capture *capture)
 {
 	struct plan_request *request = &capture->options.request;
-	struct error *err = attach_within_allowance(capture);
+	struct error *err;
 
-	if (err || !request->waits || !(err = wait_source_open(capture, &capture->waits)) ||
-	    request->scope == SCOPE_CPUS)
-		return err;
-	capture_notice(capture, "waits are polled, as BPF cannot time them: %s", err->message);
-	error_free(err);
-	capture_close_events(capture);
-	target_deinit(&capture->target);
-	request->waits = WAITS_POLLED;
-	return capture_make_plan(capture)		?:
-		       attach_within_allowance(capture) ?:
-							  wait_source_open(capture, &capture->waits);
+	while (!(err = attach_within_allowance(capture)) && request->waits &&
+	       (err = wait_source_open(capture, &capture->waits)) &&
+	       request->waits == WAITS_TIMED && request->scope != SCOPE_CPUS) {
+		if (!capture->plan->events->is_filtered) {
+			capture_notice(capture, "waits are polled, as BPF cannot time them: %s",
+				       err->message);
+			request->waits = WAITS_POLLED;
+		}
+		request->clock_may_take_cpus = false;
+		error_free(err);
+		capture_close_events(capture);
+		target_deinit(&capture->target);
+		if ((err = capture_make_plan(capture)))
+			break;
+	}
+	return err;
 }
 
 static struct error *find_clock(struct capture *capture)

@@ -39,6 +39,10 @@ static void group_by_cpu(struct rings *rings, const struct descriptor *descripto
 {
 	g_autofree struct cpu_ring **by_cpu = g_new0(struct cpu_ring *, CPU_LIST_MAX);
 
+	bool has_threads = false;
+
+	for (size_t i = 0; i < count; i++)
+		has_threads |= descriptors[i].thread >= 0;
 	rings->cpus = g_new0(struct cpu_ring, MIN(count, CPU_LIST_MAX));
 	for (size_t i = 0; i < count; i++) {
 		struct cpu_ring **cpu = &by_cpu[descriptors[i].cpu];
@@ -47,12 +51,15 @@ static void group_by_cpu(struct rings *rings, const struct descriptor *descripto
 			*cpu = &rings->cpus[rings->count++];
 			(*cpu)->number = descriptors[i].cpu;
 		}
-		bool is_polled = !(*cpu)->fds.count ||
-				 (descriptors[i].thread < 0) == (descriptors[0].thread < 0);
-
-		fd_list *fds = is_polled ? &(*cpu)->fds : &(*cpu)->unpolled;
+		fd_list *fds =
+			has_threads && descriptors[i].thread < 0 ? &(*cpu)->unpolled : &(*cpu)->fds;
 
 		vec_push(fds, descriptors[i].fd);
+	}
+	// The threads' events may be on other CPUs only.
+	for (struct cpu_ring *cpu = rings->cpus; cpu < rings->cpus + rings->count; cpu++) {
+		if (!cpu->fds.count)
+			vec_push(&cpu->fds, cpu->unpolled.items[--cpu->unpolled.count]);
 	}
 }
 

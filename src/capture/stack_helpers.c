@@ -94,9 +94,10 @@ struct error *stack_helpers_load_stubs(struct capture *capture)
 			continue;
 		struct hooked_event hooked = { (uint8_t)i, !why_copied(options, plan, event),
 					       event->attr.exclude_kernel,
-					       !event->attr.exclude_callchain_kernel };
-		bool hooks = hooked.may_be_walked ||
-			     (helpers->runtimes && !why_unhooked(options, plan, event));
+					       !event->attr.exclude_callchain_kernel,
+					       event->is_filtered };
+		bool hooks = hooked.may_be_walked || ((helpers->runtimes || event->is_filtered) &&
+						      !why_unhooked(options, plan, event));
 		AUTO(error_freep)
 		struct error *err = hooks ? hooks_add(&helpers->hooks, hooked) : NULL;
 

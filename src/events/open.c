@@ -129,7 +129,8 @@ static struct error *open_group_on_cpu(struct opener *opener, size_t leader, int
 	const struct plan_event *event = &opener->plan->events[leader];
 	const struct open_targets *targets = opener->targets;
 	struct descriptor place = { .cpu = cpu, .thread = -1, .cgroup = -1 };
-	bool is_cpu_wide = plan_event_is_uncore(event) || event->waits == WAITS_TIMED;
+	bool is_cpu_wide =
+		plan_event_is_uncore(event) || event->waits == WAITS_TIMED || event->is_filtered;
 	bool follows_threads = opener->plan->scope != SCOPE_CPUS && !is_cpu_wide;
 	bool follows_cgroups = targets->cgroup_count && !follows_threads && !is_cpu_wide &&
 			       event->role != EVENT_TRACKING;

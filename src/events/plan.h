@@ -54,6 +54,9 @@ struct plan_event {
 	bool registers_are_internal; // REGS_USER is there only for skid or unwinding.
 	bool unwind;		     // Has a stack copy.
 	bool misses_kernel_time; // A user-only clock beside polled waits, where that is estimated.
+	// A clock that runs on whole CPUs, of whose samples the BPF programs of timed waits keep
+	// the target's.
+	bool is_filtered;
 	enum wait_sampling
 		waits; // Its samples are reports of waits. Timed ones need it on whole CPUs.
 	// Its period keeps step with another precise event's: warn if collisions pass 1%.

@@ -76,6 +76,8 @@ static const char *why_track_apart(const struct planner *planner, const struct d
 {
 	if (planner->request->scope == SCOPE_CPUS)
 		return "a task may map its code on one CPU and run it on another";
+	if (first->event.is_filtered)
+		return "the first event sees all tasks";
 	if (planner->request->start_disabled)
 		return "code is mapped before sampling starts";
 	if (cpu_list_count(&first->event.cpus) < cpu_list_count(&planner->machine->online))

@@ -1,7 +1,10 @@
 """Waiting time, against the times that the program takes of itself."""
 import json
+import os
 import re
+import shutil
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -189,3 +192,28 @@ def test_a_tasks_own_softirqs_can_stay_with_it(cleanperf):
     (without,) = cleanperf.report("--no-irq")["events"]
     (kept,) = cleanperf.report("--no-irq", "--own-softirq")["events"]
     assert kept["samples"] == without["samples"] + own
+
+
+@needs_root
+def test_a_target_that_could_fill_the_cpus_is_sampled_by_their_timers(
+    cleanperf, background, program
+):
+    support.require_bpf()
+    spin = program("spin")
+    shutil.copy(spin, "stranger")
+    background("./stranger", 100_000)
+    idlers = "sleep 99 & " * os.cpu_count()
+    script = f"{idlers} echo; read _; TIMEFORMAT=%U; time {spin} 400 >/dev/null; kill $(jobs -p)"
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    shell = background("bash", "-c", script, **pipes)
+    shell.stdout.readline()
+    flags = "--off-cpu", "--descendants", "-p", shell.pid
+    recorder = background(support.BINARY, "record", *flags)
+    support.wait_until(Path("perf.data").exists)
+    took = float(shell.communicate(b"\n")[1].split()[0])
+    assert recorder.wait(60) == 0
+
+    assert "dummy" in cleanperf("evlist").stdout
+    event = cleanperf.report("--irq-in-task", "--no-children", "--sort", "comm")["events"][0]
+    assert {row["comm"] for row in event["rows"]} <= {"spin", "bash", "sleep"}
+    assert seconds(event, comm="spin") == pytest.approx(took, rel=0.2)

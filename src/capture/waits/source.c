@@ -36,6 +36,9 @@ static struct error *open_timer(struct wait_source *source)
 
 	if (cgroups->count > 1)
 		return error_new("BPF follows only one cgroup");
+	if (capture->plan->events->is_filtered &&
+	    (hooks_stub_of(&capture->helpers.hooks, 0) < 0 || capture->helpers.hook_status))
+		return error_new("no BPF program can see the samples");
 	for (size_t i = 0; i < source->threads.count; i++)
 		tids[i] = source->threads.items[i].tid;
 	const struct wait_timer_options options = {
@@ -48,6 +51,7 @@ static struct error *open_timer(struct wait_source *source)
 		.threads = tids,
 		.thread_count = source->threads.count,
 		.from_exec = request->scope == SCOPE_WORKLOAD,
+		.filtered = capture->plan->events->is_filtered ? &capture->helpers.hooks : NULL,
 		.reports_a_second = frequency * cpu_list_count(&capture->cpus) / SAMPLES_PER_REPORT,
 	};
 	struct error *err = wait_timer_open(&options, &source->timer);

@@ -12,7 +12,8 @@ int on_sample(void *context)
 		*current = (struct hooked_event){ settings.index, settings.may_be_walked,
 						  settings.excludes_kernel,
 						  settings.has_kernel_chain };
-	bpf_tail_call(context, &hooked, HOOK_PYTHON);
-	bpf_tail_call(context, &hooked, HOOK_WALK);
-	return SAMPLE_GOES_ON;
+	if (!settings.is_filtered)
+		return pass_sample_on(context);
+	bpf_tail_call(context, &hooked, HOOK_FILTER);
+	return SAMPLE_IS_TAKEN;
 }

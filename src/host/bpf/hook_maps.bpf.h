@@ -27,3 +27,10 @@ enum {
 	SAMPLE_IS_TAKEN,
 	SAMPLE_GOES_ON,
 };
+
+static __always_inline int pass_sample_on(void *context)
+{
+	bpf_tail_call(context, &hooked, HOOK_PYTHON);
+	bpf_tail_call(context, &hooked, HOOK_WALK);
+	return SAMPLE_GOES_ON;
+}

@@ -6,6 +6,7 @@
 #include <linux/types.h>
 
 enum hook_slot {
+	HOOK_FILTER,
 	HOOK_PYTHON,
 	HOOK_WALK,
 	HOOK_SLOTS,
@@ -13,6 +14,7 @@ enum hook_slot {
 
 struct hooked_event {
 	__u8 index, may_be_walked, excludes_kernel, has_kernel_chain;
+	__u8 is_filtered; // Only what HOOK_FILTER passes on is sampled.
 };
 
 // The same for a process and those that it forks, until they exec. /proc/PID/stat has all three.

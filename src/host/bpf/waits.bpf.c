@@ -2,11 +2,8 @@
 //
 // A thread's stack is still that of its wait when it comes back to a CPU, and by then the length is
 // known. So only the waits that are sampled cost a stack, which the kernel takes as for any sample.
-#include "tasks.bpf.h"
+#include "hook_maps.bpf.h"
 #include "waits_layout.h"
-
-// NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables): as libbpf wants it.
-char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 enum {
 	PHASE_BITS = 16
@@ -182,6 +179,15 @@ SEC("kprobe")
 int on_switch_finished(void *context)
 {
 	return arrive(context, &after_kprobe);
+}
+
+// For a clock that runs on whole CPUs.
+SEC("perf_event")
+int on_sample(void *context)
+{
+	__u64 task = bpf_get_current_task();
+
+	return bpf_map_lookup_elem(&threads, &task) ? pass_sample_on(context) : SAMPLE_IS_TAKEN;
 }
 
 SEC("raw_tp/sched_process_fork")

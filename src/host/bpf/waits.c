@@ -51,11 +51,15 @@ struct error *wait_timer_open(const struct wait_timer_options *options, struct w
 					  { "seeds", MAX(options->thread_count, 1) },
 					  { "outputs", options->cpu_count },
 					  { 0 } };
+	static const char *const filter[] = { "on_sample", NULL };
 	struct error *err =
 		followed_target_of(options->scope, options->cgroup_fd, &settings.target) ?:
-			programs_load(&(struct programs_request){ PROGRAMS_OF_WAITS, &settings,
-								  sizeof(settings), sizes },
-				      &timer->programs);
+			programs_load(
+				&(struct programs_request){
+					PROGRAMS_OF_WAITS, &settings, sizeof(settings), sizes,
+					options->filtered ? *options->filtered->stubs : NULL,
+					options->filtered ? NULL : filter },
+				&timer->programs);
 
 	if (err)
 		return err;
@@ -66,7 +70,10 @@ struct error *wait_timer_open(const struct wait_timer_options *options, struct w
 	for (size_t i = 0; i < options->thread_count; i++)
 		programs_map_set(timer->programs, "seeds", &options->threads[i],
 				 &(uint32_t){ options->from_exec });
-	if ((err = attach(timer->programs)) || (err = wait_timer_pass(timer, PASS_FOLLOW, 0, NULL)))
+	if ((err = attach(timer->programs)) ||
+	    (err = wait_timer_pass(timer, PASS_FOLLOW, 0, NULL)) ||
+	    (options->filtered &&
+	     (err = hooks_plug_in(options->filtered, HOOK_FILTER, timer->programs, *filter))))
 		return err;
 	*ret = TAKE(timer);
 	return NULL;

@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include "host/bpf/hooks.h"
 #include "host/bpf/waits_layout.h"
 
 struct wait_timer_options {
@@ -14,7 +15,8 @@ struct wait_timer_options {
 	const pid_t *threads;
 	size_t thread_count;
 	bool from_exec;
-	uint64_t reports_a_second; // The period grows to keep within this.
+	const struct hooks *filtered; // Those of a clock whose samples it is to filter, or NULL.
+	uint64_t reports_a_second;    // The period grows to keep within this.
 };
 
 struct programs;
