@@ -24,9 +24,9 @@ enum {
 #define PROBE_GAP_NS (500 * NSEC_PER_MSEC)
 #define MOST_WITHOUT_COST 0.1
 
-// What hard interrupts and tasks have used of one CPU, since the accounting began.
+// What interrupts and tasks have used of one CPU, since the accounting began.
 struct cpu_totals {
-	double busy_ns;
+	double busy_ns, softirq_ns;
 	double counts[SOURCE_PREEMPTION], timed_ns[SOURCE_PREEMPTION];
 };
 
@@ -37,7 +37,7 @@ struct timed_cpu {
 		double share; // NAN where it is not known.
 	} intervals[INTERVALS_KEPT];
 	size_t interval_count;
-	double credit; // The samples that its hard interrupts still have a claim to.
+	double credit; // The samples that its interrupts still have a claim to.
 };
 
 struct sampled_cpu {
@@ -94,6 +94,8 @@ static void probe(struct interrupt_shares *shares, int cpu, unsigned int interru
 static void add_row(struct cpu_totals *totals, const volatile struct accounting_row *row)
 {
 	totals->busy_ns += (double)row->sums.values[ACCOUNTING_CLOCK].raw;
+	for (int source = SOURCE_FIRST_SOFTIRQ; source < SOURCE_NMI; source++)
+		totals->softirq_ns += (double)row->sources[source].values[ACCOUNTING_CLOCK];
 	for (int source = SOURCE_NMI; source < SOURCE_PREEMPTION; source++) {
 		totals->counts[source] += (double)row->sources[source].count;
 		totals->timed_ns[source] += (double)row->sources[source].values[ACCOUNTING_CLOCK];
@@ -106,7 +108,8 @@ static double share_between(const struct calibration *calibration, const struct 
 			    const struct cpu_totals *to)
 {
 	const int timer = SOURCE_local_timer;
-	double timed = 0, entry_ns = 0, with_cost = 0, without_cost = 0;
+	double timed = to->softirq_ns - from->softirq_ns, entry_ns = 0, with_cost = 0,
+	       without_cost = 0;
 
 	for (int source = SOURCE_NMI; source < SOURCE_PREEMPTION; source++) {
 		double count = to->counts[source] - from->counts[source];
@@ -218,7 +221,9 @@ bool interrupt_shares_take(struct interrupt_shares *shares, const struct perf_sa
 
 	if (isnan(share))
 		return false;
-	timed->credit = fmin(timed->credit + share, MOST_CREDIT);
+	bool is_softirq = found->context == CONTEXT_SOFTIRQ || found->context == CONTEXT_TASKLET;
+
+	timed->credit = CLAMP(timed->credit + share - is_softirq, -MOST_CREDIT, MOST_CREDIT);
 	if (!found->is_late)
 		return false;
 	if (timed->credit < 1)
