@@ -5,6 +5,10 @@
 #include "query/stack_pattern.h"
 #include "sample/wait.h"
 
+#define PREFETCHED_STACKS 256
+// Those nearer the root are shared, and so in the cache.
+#define PREFETCHED_LEVELS 10
+
 // Without the callees that are ignored.
 static uint32_t leaf_of(const struct view *view, uint32_t id)
 {
@@ -383,4 +387,20 @@ void view_stack(const struct view *view, uint32_t id, struct frame_list *ret)
 	if (stack.is_cut)
 		append_site(stacks, stacks->truncated_site, 0, &list);
 	*ret = list;
+}
+
+void view_prefetch_stacks(const struct view *view, const struct profile_sample *samples,
+			  size_t count)
+{
+	uint32_t nodes[PREFETCHED_STACKS];
+
+	count = MIN(count, PREFETCHED_STACKS);
+	for (size_t i = 0; i < count; i++)
+		nodes[i] = leaf_of(view, samples[i].entry);
+	for (int level = 0; level < PREFETCHED_LEVELS; level++) {
+		for (size_t i = 0; i < count; i++)
+			nodes[i] = ((const volatile struct stack_node *)stacks_at(
+					    view->profile->stacks, nodes[i]))
+					   ->parent;
+	}
 }

@@ -144,3 +144,7 @@ struct frame_list {
 // An entry's frames, leaf first and never none, with the inlined ones if they were loaded. An
 // interrupt's end at its entry, unless irq_in_task. A cut stack ends in a "[truncated]" frame.
 void view_stack(const struct view *view, uint32_t id, struct frame_list *ret);
+// Brings the stacks of these samples into the cache together; one by one, each node would be a
+// wait.
+void view_prefetch_stacks(const struct view *view, const struct profile_sample *samples,
+			  size_t count);

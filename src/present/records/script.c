@@ -223,6 +223,8 @@ static void format_batch(void *context, size_t batch, unsigned int worker)
 	size_t end = MIN(first + SAMPLES_PER_BATCH, run->sample_count);
 	size_t next = batch ? records_until(run, samples[first - 1].time) : 0;
 
+	if (profile->options.callers && first < end)
+		view_prefetch_stacks(run->script.view, samples + first, end - first);
 	for (size_t i = first; i < end; i++) {
 		while (next < run->records.count &&
 		       run->records.items[next].timed.time <= samples[i].time)
