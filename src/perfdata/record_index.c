@@ -3,7 +3,7 @@
 #include "perfdata/framing.h"
 
 enum {
-	CHUNK_SIZE = 256 << 10,
+
 	PREFETCH_DISTANCE = 2048,
 };
 
@@ -44,9 +44,9 @@ static bool is_side_record(uint32_t type)
 }
 
 size_t record_index_run(struct recording *recording, const uint8_t *start, size_t left,
-			record_list *side_records)
+			size_t wanted, record_list *side_records)
 {
-	const uint8_t *at = start, *stop = start + MIN(CHUNK_SIZE, left), *end = start + left;
+	const uint8_t *at = start, *stop = start + MIN(wanted, left), *end = start + left;
 	size_t sample_count = 0;
 
 	if ((uintptr_t)start % 8)

@@ -6,8 +6,8 @@
 #include "perfdata/record_stream.h"
 
 // Recorders do break that promise, by a little. So unless somebody waits for the output, a promise
-// is believed only once this much has followed it.
-#define TRAILING_BYTES (16 << 20)
+// is believed only once this many windows have followed it.
+#define TRAILING_WINDOWS 2
 
 uint64_t record_stream_time_of(const struct record_stream *stream,
 			       const struct perf_event_header *record)
@@ -48,7 +48,8 @@ static uint64_t find_settled_time(struct record_stream *stream)
 	for (; stream->timed < stream->chunks.count; stream->timed++)
 		time_chunk(stream, &stream->chunks.items[stream->timed]);
 	vec_for_each(chunk, &stream->chunks) {
-		if (stream->is_impatient || stream->position - chunk->position > TRAILING_BYTES)
+		if (stream->is_impatient ||
+		    stream->position - chunk->position > TRAILING_WINDOWS * stream->window_size)
 			time = MAX(time, chunk->settled_time);
 	}
 	return time;

@@ -15,7 +15,8 @@
 
 enum {
 	WINDOW_SIZE = 8 << 20,
-	FIRST_WINDOW_SIZE = 24 << 20,
+	CHUNKS_IN_A_WINDOW = 32,
+	FIRST_WINDOWS = 3,
 	// A large machine has large rounds.
 	MOST_HELD = 256 << 20,
 	// A larger one may well be damage, and what that spoils is known only at the end.
@@ -27,8 +28,10 @@ static bool add_chunk(struct record_stream *stream, GBytes *bytes, size_t *used,
 {
 	size_t left = g_bytes_get_size(bytes) - *used;
 	const uint8_t *start = left ? (const uint8_t *)g_bytes_get_data(bytes, NULL) + *used : NULL;
-	size_t size =
-		left ? record_index_run(stream->recording, start, left, &stream->side_records) : 0;
+	size_t size = left ? record_index_run(stream->recording, start, left,
+					      stream->window_size / CHUNKS_IN_A_WINDOW,
+					      &stream->side_records) :
+			     0;
 
 	if (!size)
 		return false;
@@ -193,7 +196,7 @@ struct error *record_stream_read_more(struct record_stream *stream)
 		return NULL;
 	if (stream->heap_size > MOST_HELD)
 		return record_stream_read_all(stream);
-	return name_input(stream, read_window(stream, WINDOW_SIZE) ?: describe(stream));
+	return name_input(stream, read_window(stream, stream->window_size) ?: describe(stream));
 }
 
 static void free_chunks(struct record_stream *stream)
@@ -235,7 +238,7 @@ static struct error *start_reading(struct record_stream *stream)
 	struct recording *recording = stream->recording;
 	bool is_folder = stream->input.parts.length;
 	struct error *err = file_header_read(recording, &stream->input) ?:
-				    read_window(stream, FIRST_WINDOW_SIZE);
+				    read_window(stream, FIRST_WINDOWS * stream->window_size);
 
 	recording->storage.modified = stream->input.modified;
 	// Only the ends of rounds settle an order, and each file of a folder has its own.
@@ -256,6 +259,7 @@ static struct record_stream *stream_create(const char *path)
 
 	stream->recording = g_atomic_rc_box_new0(struct recording);
 	stream->recording->path = g_strdup(path);
+	stream->window_size = WINDOW_SIZE;
 	return stream;
 }
 
@@ -287,11 +291,14 @@ struct error *record_stream_open_fd(int fd, const char *path, struct record_stre
 	return stream_start(stream, input_open_fd(&stream->input, fd), ret);
 }
 
-struct error *record_stream_open_bytes(GBytes *bytes, const char *path, struct record_stream **ret)
+struct error *record_stream_open_bytes(GBytes *bytes, size_t window_size,
+				       struct record_stream **ret)
 {
-	struct record_stream *stream = stream_create(path);
+	struct record_stream *stream = stream_create("memory");
 
 	input_open_bytes(&stream->input, bytes);
+	stream->window_size = MAX(window_size ?: WINDOW_SIZE, CHUNKS_IN_A_WINDOW);
+	stream->input.is_heap = window_size;
 	return stream_start(stream, NULL, ret);
 }
 

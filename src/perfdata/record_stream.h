@@ -28,6 +28,7 @@ struct record_stream {
 
 	struct input input;
 	struct rebuild rebuild;
+	size_t window_size;
 	uint64_t patience_ns;
 	bool is_impatient; // The last window ended for that reason.
 	uint64_t position, heap_size;
@@ -44,7 +45,9 @@ struct error *record_stream_open(const char *path, uint64_t patience_ns,
 				 struct record_stream **ret);
 // The descriptor stays the caller's. `path` is for messages.
 struct error *record_stream_open_fd(int fd, const char *path, struct record_stream **ret);
-struct error *record_stream_open_bytes(GBytes *bytes, const char *path, struct record_stream **ret);
+// With a window size it is read as a pipe would be, and with 0 as a file.
+struct error *record_stream_open_bytes(GBytes *bytes, size_t window_size,
+				       struct record_stream **ret);
 void record_stream_close(struct record_stream *stream); // Accepts NULL.
 DEFINE_CLEANUP(struct record_stream, record_stream_close)
 

@@ -79,7 +79,7 @@ static void load_and_print(struct out *out, struct record_stream *stream,
 static void read_everything(GBytes *input, size_t choice, struct profile_options options)
 {
 	AUTO(record_stream_closep) struct record_stream *stream = NULL;
-	AUTO(error_freep) struct error *err = record_stream_open_bytes(input, "input", &stream);
+	AUTO(error_freep) struct error *err = record_stream_open_bytes(input, 0, &stream);
 	AUTO(out_discard) struct out out = OUT_MEMORY;
 
 	// What unpacks to more is only slower.

@@ -113,7 +113,7 @@ static void test_a_finished_recording_reads_whole(void **state)
 		AUTO(written_clear) struct written written = write_recording(forms[i]);
 		AUTO(record_stream_closep) struct record_stream *stream = NULL;
 
-		assert_null(record_stream_open_bytes(written.bytes, "test", &stream));
+		assert_null(record_stream_open_bytes(written.bytes, 0, &stream));
 		assert_null(stream->recording->damage);
 		assert_int_equal(count_samples(stream), SAMPLE_COUNT);
 		assert_int_equal(stream->recording->storage.compressed,
@@ -134,8 +134,8 @@ static void test_each_commit_survives_a_crash(void **state)
 		for (size_t round = 0; round + 1 < ROUNDS; round++) {
 			AUTO(record_stream_closep) struct record_stream *stream = NULL;
 
-			assert_null(record_stream_open_bytes(written.after_round[round], "test",
-							     &stream));
+			assert_null(
+				record_stream_open_bytes(written.after_round[round], 0, &stream));
 			assert_non_null(stream->recording->damage);
 			assert_int_equal(count_samples(stream), (round + 1) * SAMPLES_PER_ROUND);
 			assert_string_equal(stream->recording->events[1].name, "second");
@@ -148,7 +148,7 @@ static void check_cut(const struct written *written, size_t size)
 {
 	g_autoptr(GBytes) cut = g_bytes_new(g_bytes_get_data(written->bytes, NULL), size);
 	AUTO(record_stream_closep) struct record_stream *stream = NULL;
-	AUTO(error_freep) struct error *err = record_stream_open_bytes(cut, "test", &stream);
+	AUTO(error_freep) struct error *err = record_stream_open_bytes(cut, 0, &stream);
 	size_t whole_rounds = 0;
 
 	while (whole_rounds < ROUNDS &&
