@@ -90,7 +90,8 @@ static struct error *begin_file(struct session *session)
 	series_define(capture->plan, capture->records);
 	note_new_notices(session);
 	pass_on(capture);
-	return output_commit(capture->output, false);
+	// A first round shows a reader that more will come, however much the next holds.
+	return output_commit(capture->output, !capture->flight && !plan_is_batched(capture->plan));
 }
 
 static void describe_tasks(const struct capture *capture, const struct target *target,

@@ -1,6 +1,6 @@
 #include "profile/stacks.h"
 
-#define STACKS_AT_ONCE 128
+#define STACKS_AT_ONCE 512
 
 // The root's hash is 0.
 static inline uint64_t stack_hash(uint64_t of_parent, uint32_t site)

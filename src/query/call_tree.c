@@ -100,7 +100,7 @@ void call_tree_sum(struct call_tree *tree)
 	amount_add(&nodes[TREE_ROOT].total, nodes[TREE_ROOT].self);
 }
 
-// Nodes that will become one, chained by `next_sibling`.
+// A chain of nodes that will become one.
 struct alike_nodes {
 	uint32_t parent, rank, first;
 };
@@ -111,35 +111,47 @@ static int last_rank_first(const void *left, const void *right)
 		       ((const struct alike_nodes *)left)->rank);
 }
 
-struct call_tree call_tree_merge(struct call_tree *tree, const uint32_t *ranks, size_t label_count,
+// Leaves each node's first child in `firsts`, and its next sibling in the place of its parent.
+static void chain_siblings(tree_link_list *links, uint32_t *firsts)
+{
+	memset(firsts, 0, links->count * sizeof(*firsts));
+	for (size_t id = links->count - 1; id != TREE_ROOT; id--) {
+		uint32_t *first = &firsts[links->items[id].parent];
+
+		links->items[id].parent = *first;
+		*first = (uint32_t)id;
+	}
+	links->items[TREE_ROOT].parent = TREE_ROOT;
+}
+
+struct call_tree call_tree_merge(tree_link_list *links, const uint32_t *ranks, size_t label_count,
 				 uint32_t *ret_nodes)
 {
-	struct tree_node *nodes = tree->nodes.items;
 	g_autofree uint32_t *chains = g_new0(uint32_t, label_count + 1); // By rank.
 	AUTO(vec_clear) VEC(struct alike_nodes) pending = { 0 };
 	struct call_tree merged = { 0 };
 
-	vec_reserve(&merged.nodes, tree->nodes.count);
+	chain_siblings(links, ret_nodes);
+	vec_reserve(&merged.nodes, links->count);
 	vec_push(&pending, (struct alike_nodes){ UINT32_MAX });
 	while (pending.count) {
 		struct alike_nodes alike = pending.items[--pending.count];
-		uint32_t id = call_tree_append(&merged, alike.parent, alike.rank),
-			 from = alike.first;
+		uint32_t id = (uint32_t)merged.nodes.count++, from = alike.first;
 		size_t first_child = pending.count;
 
+		merged.nodes.items[id] = (struct tree_node){ alike.parent, alike.rank };
 		do {
-			ret_nodes[from] = id;
-			amount_add(&merged.nodes.items[id].self, nodes[from].self);
-			for (uint32_t child = nodes[from].first_child, next; child; child = next) {
-				uint32_t rank = ranks[nodes[child].label];
+			for (uint32_t child = ret_nodes[from], next; child; child = next) {
+				uint32_t rank = ranks[links->items[child].label];
 
 				if (!chains[rank])
 					vec_push(&pending, (struct alike_nodes){ id, rank });
-				next = nodes[child].next_sibling;
-				nodes[child].next_sibling = chains[rank];
+				next = links->items[child].parent;
+				links->items[child].parent = chains[rank];
 				chains[rank] = child;
 			}
-		} while ((from = nodes[from].next_sibling));
+			ret_nodes[from] = id;
+		} while ((from = links->items[from].parent));
 		for (size_t i = first_child; i < pending.count; i++) {
 			pending.items[i].first = chains[pending.items[i].rank];
 			chains[pending.items[i].rank] = 0;
@@ -148,6 +160,5 @@ struct call_tree call_tree_merge(struct call_tree *tree, const uint32_t *ranks, 
 			qsort(pending.items + first_child, pending.count - first_child,
 			      sizeof(*pending.items), last_rank_first);
 	}
-	call_tree_sum(&merged);
 	return merged;
 }

@@ -9,6 +9,8 @@ struct tree_link {
 	uint32_t parent, label;
 };
 
+typedef VEC(struct tree_link) tree_link_list;
+
 struct tree_node {
 	uint32_t parent, label;
 	uint32_t first_child, next_sibling; // Heaviest first, after call_tree_link().
@@ -31,21 +33,14 @@ void call_tree_clear(struct call_tree *tree);
 uint32_t call_tree_descend(struct call_tree *tree, uint32_t parent, uint32_t label,
 			   struct amount amount);
 
-// Adds a node even if it has a sibling with this label. The tree then takes no more paths.
-static inline uint32_t call_tree_append(struct call_tree *tree, uint32_t parent, uint32_t label)
-{
-	vec_push(&tree->nodes, (struct tree_node){ parent, label });
-	return (uint32_t)tree->nodes.count - 1;
-}
-
-// For appended nodes: works out each `total` from `self`, and links siblings in the order of their
-// ids.
+// For nodes that were made in another way: works out each `total` from `self`, and links siblings
+// in the order of their ids.
 void call_tree_sum(struct call_tree *tree);
 
-// Joins the siblings of a summed tree that have the same label, and so on downwards. The result is
-// summed and numbered depth first, with `ranks` of the labels as its labels and siblings in their
-// order. `ret_nodes` gets where each node went. The links of `tree` are used up.
-struct call_tree call_tree_merge(struct call_tree *tree, const uint32_t *ranks, size_t label_count,
+// Joins the siblings that have the same label, and so on downwards. The result has no amounts or
+// links yet. It is numbered depth first, with `ranks` of the labels as its labels and siblings in
+// their order. `ret_nodes` gets where each node went. The nodes' parents are overwritten.
+struct call_tree call_tree_merge(tree_link_list *links, const uint32_t *ranks, size_t label_count,
 				 uint32_t *ret_nodes);
 
 // The next node in a depth-first walk of a linked tree, or TREE_ROOT at its end. It keeps `depth`,

@@ -38,9 +38,7 @@ static void add_stacks(struct row_members *members, const struct table *table)
 		if (!table->options.children)
 			vec_push(&members->rows[rank], (struct member){ leaf, true, entry.amount });
 	}
-	call_tree_sum(&subtree.tree);
-	members->stacks = subtree.tree;
-	subtree.tree = (struct call_tree){ 0 };
+	subtree_sum(&subtree, &members->stacks);
 }
 
 // A frame on the way from the root to the node that is being visited.

@@ -13,13 +13,14 @@ struct subtree subtree_start(const struct view *view)
 
 void subtree_empty(struct subtree *subtree)
 {
-	subtree->tree.nodes.count = 0;
-	call_tree_append(&subtree->tree, UINT32_MAX, 0);
+	subtree->nodes.count = subtree->counted.count = 0;
+	subtree_append(subtree, UINT32_MAX, 0);
 }
 
 void subtree_clear(struct subtree *subtree)
 {
-	call_tree_clear(&subtree->tree);
+	vec_free(&subtree->nodes);
+	vec_free(&subtree->counted);
 	vec_free(&subtree->way);
 	set_free(&subtree->unrooted);
 	vec_free(&subtree->frames);
@@ -69,7 +70,7 @@ void subtree_sort(const struct view *view, subtree_items *items)
 void subtree_begin_group(struct subtree *subtree, uint32_t label)
 {
 	set_free(&subtree->unrooted);
-	subtree->group = call_tree_append(&subtree->tree, TREE_ROOT, label);
+	subtree->group = subtree_append(subtree, TREE_ROOT, label);
 	subtree->way.count = 0;
 }
 
@@ -78,7 +79,7 @@ static inline uint32_t append_site(struct subtree *subtree, uint32_t node, uint3
 	struct frame_range range = subtree->view->profile->stacks->site_frames.items[site];
 
 	while (range.count--)
-		node = call_tree_append(&subtree->tree, node, range.first + range.count);
+		node = subtree_append(subtree, node, range.first + range.count);
 	return node;
 }
 
@@ -120,7 +121,7 @@ static uint32_t add_unrooted(struct subtree *subtree, uint32_t entry)
 		uint32_t known = set_intern(&subtree->unrooted, &link);
 		uint32_t *id = &subtree->unrooted.items[known].id;
 
-		node = *id = *id ?: call_tree_append(&subtree->tree, link.parent, link.label);
+		node = *id = *id ?: subtree_append(subtree, link.parent, link.label);
 	}
 	return node;
 }
@@ -129,8 +130,7 @@ uint32_t subtree_add(struct subtree *subtree, const subtree_items *items,
 		     const struct subtree_item *item, bool counts)
 {
 	const struct profile *profile = subtree->view->profile;
-	const struct profile_entry *entries = profile->entries.items,
-				   *entry = &entries[item->entry];
+	const struct profile_entry *entries = profile->entries.items;
 
 	if (items->items + items->count - item > 2 * LOOKAHEAD) {
 		const struct stack_node *near =
@@ -147,7 +147,23 @@ uint32_t subtree_add(struct subtree *subtree, const subtree_items *items,
 				add_unrooted(subtree, item->entry);
 
 	if (counts)
-		amount_add(&subtree->tree.nodes.items[leaf].self,
-			   (struct amount){ entry->samples, entry->period });
+		vec_push(&subtree->counted, (struct subtree_leaf){ leaf, item->entry });
 	return leaf;
+}
+
+void subtree_sum(const struct subtree *subtree, struct call_tree *tree)
+{
+	tree->nodes.count = 0;
+	vec_reserve(&tree->nodes, subtree->nodes.count);
+	vec_for_each(link, &subtree->nodes)
+		tree->nodes.items[tree->nodes.count++] =
+			(struct tree_node){ link->parent, link->label };
+	vec_for_each(leaf, &subtree->counted) {
+		const struct profile_entry *entry =
+			&subtree->view->profile->entries.items[leaf->entry];
+
+		amount_add(&tree->nodes.items[leaf->node].self,
+			   (struct amount){ entry->samples, entry->period });
+	}
+	call_tree_sum(tree);
 }

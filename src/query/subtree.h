@@ -1,5 +1,5 @@
 // Copies the part of the profile's tree that some entries use, as a view shows it: a node for each
-// frame, with the entries' amounts. It costs the nodes of that part, however many stacks share
+// frame. It costs the nodes of that part, however many stacks share
 // them. Tables, call trees, flame graphs and comparisons all start from such a copy.
 #pragma once
 
@@ -8,8 +8,9 @@
 
 struct subtree {
 	// Under the root is a node for each group, and under those the labels are frames. Siblings
-	// may have the same label. Only `self` is filled in until call_tree_sum().
-	struct call_tree tree;
+	// may have the same label.
+	tree_link_list nodes;
+	VEC(struct subtree_leaf { uint32_t node, entry; }) counted;
 
 	const struct view *view;
 	uint32_t group; // The latest group's node.
@@ -43,3 +44,11 @@ void subtree_begin_group(struct subtree *subtree, uint32_t label);
 // Adds one of the items to the latest group, and returns the node of its leaf.
 uint32_t subtree_add(struct subtree *subtree, const subtree_items *items,
 		     const struct subtree_item *item, bool counts);
+// Makes `tree`, whose memory it reuses, the same nodes with the amounts of the entries that count.
+void subtree_sum(const struct subtree *subtree, struct call_tree *tree);
+
+static inline uint32_t subtree_append(struct subtree *subtree, uint32_t parent, uint32_t label)
+{
+	vec_push(&subtree->nodes, (struct tree_link){ parent, label });
+	return (uint32_t)subtree->nodes.count - 1;
+}

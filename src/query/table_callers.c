@@ -8,7 +8,10 @@
 
 struct summing {
 	struct table *table;
-	struct subtree *subtrees;   // By thread.
+	struct summed_part {
+		struct subtree subtree;
+		struct call_tree tree;
+	} * parts;		    // By thread.
 	VEC(uint32_t) way;	    // The row of each node from the root down.
 	VEC(uint32_t) times_on_way; // By row.
 };
@@ -21,20 +24,20 @@ static void copy_part(void *context, size_t part, unsigned int worker)
 	const struct profile *profile = table->view->profile;
 	const subtree_items *items = &table->grouping->entries;
 	size_t first = part * ENTRIES_IN_A_PART, end = MIN(first + ENTRIES_IN_A_PART, items->count);
-	struct subtree subtree = summing->subtrees[worker]; // A copy, off the others' cache lines.
+	struct summed_part own = summing->parts[worker]; // A copy, off the others' cache lines.
 
-	subtree_empty(&subtree);
+	subtree_empty(&own.subtree);
 	for (size_t place = first; place < end; place++) {
 		const struct subtree_item *item = &items->items[place];
 		uint32_t origin = profile->entries.items[item->entry].origin;
 
 		if (place == first || item->group != item[-1].group)
-			subtree_begin_group(&subtree, (uint32_t)place);
-		subtree_add(&subtree, items, item,
+			subtree_begin_group(&own.subtree, (uint32_t)place);
+		subtree_add(&own.subtree, items, item,
 			    profile->origins.items[origin].event == table->options.event);
 	}
-	call_tree_sum(&subtree.tree);
-	summing->subtrees[worker] = subtree;
+	subtree_sum(&own.subtree, &own.tree);
+	summing->parts[worker] = own;
 }
 
 static void leave_to(struct summing *summing, size_t length)
@@ -70,7 +73,7 @@ static void enter_frame(struct summing *summing, const struct subtree_item *any,
 static bool walk_part(void *context, size_t part, unsigned int worker)
 {
 	struct summing *summing = context;
-	const struct call_tree *tree = &summing->subtrees[worker].tree;
+	const struct call_tree *tree = &summing->parts[worker].tree;
 	const struct subtree_item *items = summing->table->grouping->entries.items, *any = items;
 	uint32_t depth = 0;
 
@@ -91,14 +94,16 @@ void grouping_add_callers(struct table *table)
 	// A thread is worth starting for several parts.
 	unsigned int threads =
 		parts < 8 ? 1 : parallel_thread_count(table->view->profile->options.threads);
-	struct summing summing = { table, g_new(struct subtree, threads) };
+	struct summing summing = { table, g_new0(struct summed_part, threads) };
 
 	for (unsigned int i = 0; i < threads; i++)
-		summing.subtrees[i] = subtree_start(table->view);
+		summing.parts[i].subtree = subtree_start(table->view);
 	parallel_run(&(struct parallel_job){ parts, threads, &summing, copy_part, walk_part });
-	for (unsigned int i = 0; i < threads; i++)
-		subtree_clear(&summing.subtrees[i]);
-	g_free(summing.subtrees);
+	for (unsigned int i = 0; i < threads; i++) {
+		subtree_clear(&summing.parts[i].subtree);
+		call_tree_clear(&summing.parts[i].tree);
+	}
+	g_free(summing.parts);
 	vec_free(&summing.way);
 	vec_free(&summing.times_on_way);
 }

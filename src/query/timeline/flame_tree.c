@@ -91,16 +91,15 @@ static void list_entries(struct flame_builder *builder)
 // For a stack in which a frame's context depends on its distance from the leaf.
 static uint32_t add_unshared(struct flame_builder *builder, const struct view_entry *entry)
 {
-	struct call_tree *tree = &builder->subtree.tree;
 	struct marked_stack *stack = &builder->stack;
 	uint32_t node = builder->subtree.group;
 
 	marked_stack_read(stack, builder->view, entry);
 	for (size_t i = stack->frames.count; i--;)
-		node = call_tree_append(
-			tree, node,
+		node = subtree_append(
+			&builder->subtree, node,
 			label_of_frame(builder, stack->frames.items[i], stack->contexts.items[i]));
-	amount_add(&tree->nodes.items[node].self, entry->amount);
+
 	return node;
 }
 
@@ -108,17 +107,20 @@ static uint32_t add_entry(struct flame_builder *builder, const struct subtree_it
 {
 	struct frame_contexts contexts = builder->groups.items[item->group].contexts;
 	const struct profile *profile = builder->view->profile;
-	struct call_tree *tree = &builder->subtree.tree;
-	size_t first = tree->nodes.count;
+	tree_link_list *nodes = &builder->subtree.nodes;
+	size_t first = nodes->count;
 	struct view_entry entry;
 
-	view_describe(builder->view, item->entry, &entry);
-	if (frame_context(profile, contexts, entry.leaf) != entry.context)
-		return add_unshared(builder, &entry);
-	uint32_t leaf = subtree_add(&builder->subtree, &builder->entries, item, true);
+	// Only an entry in the kernel has two contexts.
+	if (contexts.in_kernel != contexts.elsewhere) {
+		view_describe(builder->view, item->entry, &entry);
+		if (frame_context(profile, contexts, entry.leaf) != entry.context)
+			return add_unshared(builder, &entry);
+	}
+	uint32_t leaf = subtree_add(&builder->subtree, &builder->entries, item, false);
 
-	for (struct tree_node *node = &tree->nodes.items[first];
-	     node < tree->nodes.items + tree->nodes.count; node++)
+	for (struct tree_link *node = &nodes->items[first]; node < nodes->items + nodes->count;
+	     node++)
 		node->label = label_of_frame(builder, node->label,
 					     frame_context(profile, contexts, node->label));
 	return leaf;
@@ -169,7 +171,7 @@ struct flame_tree flame_tree_build(const struct view *view, const struct flame_o
 	};
 
 	list_entries(&builder);
-	vec_reserve(&builder.subtree.tree.nodes, view->profile->stacks->nodes.count);
+	vec_reserve(&builder.subtree.nodes, view->profile->stacks->nodes.count);
 	vec_for_each(item, &builder.entries) {
 		if (item == builder.entries.items || item->group != item[-1].group)
 			subtree_begin_group(&builder.subtree,
@@ -177,12 +179,18 @@ struct flame_tree flame_tree_build(const struct view *view, const struct flame_o
 		flames.leaves[item->entry] = add_entry(&builder, item);
 	}
 	g_autofree uint32_t *ranks = rank_labels(&builder, &flames);
-	g_autofree uint32_t *merged = g_new(uint32_t, builder.subtree.tree.nodes.count);
+	g_autofree uint32_t *merged = g_new(uint32_t, builder.subtree.nodes.count);
 
-	call_tree_sum(&builder.subtree.tree);
-	flames.tree = call_tree_merge(&builder.subtree.tree, ranks, flames.labels.count, merged);
-	for (size_t id = 0; id < count; id++)
+	flames.tree = call_tree_merge(&builder.subtree.nodes, ranks, flames.labels.count, merged);
+	for (size_t id = 0; id < count; id++) {
+		const struct profile_entry *entry = &view->profile->entries.items[id];
+
 		flames.leaves[id] = merged[flames.leaves[id]];
+		if (flames.leaves[id] != TREE_ROOT)
+			amount_add(&flames.tree.nodes.items[flames.leaves[id]].self,
+				   (struct amount){ entry->samples, entry->period });
+	}
+	call_tree_sum(&flames.tree);
 	return flames;
 }
 

@@ -85,22 +85,25 @@ static void test_paths_that_are_merged_at_once(void **state)
 {
 	static const uint32_t ranks[LABELS] = { 0, 1, 2 };
 	struct paths paths = random_paths();
-	AUTO(call_tree_clear) struct call_tree apart = { 0 };
+	AUTO(vec_clear) tree_link_list apart = { 0 };
 
-	call_tree_append(&apart, UINT32_MAX, 0);
+	vec_push(&apart, (struct tree_link){ UINT32_MAX });
 	for (uint32_t i = 0; i < PATHS; i++) {
-		for (size_t depth = 0; depth < paths.lengths[i]; depth++)
-			paths.ends[i] =
-				call_tree_append(&apart, paths.ends[i], paths.labels[i][depth]);
-		amount_add(&apart.nodes.items[paths.ends[i]].self, paths.amounts[i]);
+		for (size_t depth = 0; depth < paths.lengths[i]; depth++) {
+			vec_push(&apart,
+				 (struct tree_link){ paths.ends[i], paths.labels[i][depth] });
+			paths.ends[i] = (uint32_t)apart.count - 1;
+		}
 	}
-	call_tree_sum(&apart);
-	g_autofree uint32_t *merged = g_new(uint32_t, apart.nodes.count);
+	g_autofree uint32_t *merged = g_new(uint32_t, apart.count);
 	AUTO(call_tree_clear)
 	struct call_tree tree = call_tree_merge(&apart, ranks, LABELS, merged);
 
-	for (uint32_t i = 0; i < PATHS; i++)
+	for (uint32_t i = 0; i < PATHS; i++) {
 		paths.ends[i] = merged[paths.ends[i]];
+		amount_add(&tree.nodes.items[paths.ends[i]].self, paths.amounts[i]);
+	}
+	call_tree_sum(&tree);
 	check_tree(&tree, &paths);
 	vec_for_each(node, &tree.nodes) {
 		if (node->next_sibling != TREE_ROOT)
