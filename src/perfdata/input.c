@@ -161,10 +161,10 @@ static struct error *open_pipe(struct input *input, int fd)
 				    "pipe a recording in, or name one with -i");
 	if ((input->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0)) < 0)
 		return error_os(errno, "reading failed");
-	fcntl(fd, F_SETPIPE_SZ, PIPE_SIZE);
 	input->bytes = g_bytes_new(NULL, 0);
 	input->is_heap = input->is_arriving = true;
 	input->on_interrupt = outlive_one_interrupt();
+	fcntl(fd, F_SETPIPE_SZ, PIPE_SIZE);
 	return NULL;
 }
 

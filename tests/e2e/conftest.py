@@ -32,7 +32,9 @@ def pytest_runtest_makereport():
 
 
 def _runs_alone(item):
-    return bool(item.get_closest_marker("alone")) or "under_interrupts" in item.fixturenames
+    # A flood disturbs everything, and a user's recordings share one allowance of locked memory.
+    shared = {"under_interrupts", "unprivileged"}.intersection(item.fixturenames)
+    return bool(shared or item.get_closest_marker("alone"))
 
 
 @pytest.hookimpl(trylast=True)

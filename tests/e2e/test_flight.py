@@ -10,6 +10,8 @@ import pytest
 
 from support import needs_root, share, wait_until
 
+pytestmark = pytest.mark.alone
+
 FOREVER = 10**6
 
 

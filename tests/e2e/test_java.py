@@ -13,6 +13,7 @@ TREE = support.PROGRAMS / "CallTree.java"
 NAME = "example.CallTree"
 JAVA = shutil.which("java")
 pytestmark = [
+    pytest.mark.alone,
     pytest.mark.threads,
     support.needs("javac"),
     pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64"),

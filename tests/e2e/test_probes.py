@@ -8,6 +8,7 @@ import pytest
 import support
 
 pytestmark = [
+    pytest.mark.alone,
     support.needs_root,
     pytest.mark.skipif(
         not Path("/sys/bus/event_source/devices/uprobe").exists(), reason="needs uprobes"

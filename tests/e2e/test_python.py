@@ -12,7 +12,7 @@ from workloads import runtimes
 
 TREE = support.PROGRAMS / "call_tree.py"
 PYTHON = "/usr/bin/python3"
-pytestmark = pytest.mark.threads
+pytestmark = [pytest.mark.threads, pytest.mark.alone]
 
 
 def assert_known_calls(stacks):

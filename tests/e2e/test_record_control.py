@@ -7,6 +7,8 @@ import pytest
 
 from support import share, wait_until
 
+pytestmark = pytest.mark.alone
+
 FOREVER = 100000
 
 

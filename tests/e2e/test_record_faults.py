@@ -9,6 +9,8 @@ import pytest
 
 from support import needs_root, not_sanitized, share, wait_until
 
+pytestmark = pytest.mark.alone
+
 FOREVER = 100000
 
 

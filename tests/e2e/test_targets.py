@@ -9,6 +9,8 @@ import naming
 import support
 from support import needs_root
 
+pytestmark = pytest.mark.alone
+
 DD = "dd", "if=/dev/zero", "of=/dev/null", "bs=1M"
 
 

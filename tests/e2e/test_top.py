@@ -9,7 +9,7 @@ import pytest
 
 from support import BINARY, needs_root, wait_until
 
-pytestmark = pytest.mark.threads
+pytestmark = [pytest.mark.threads, pytest.mark.alone]
 
 QUICKLY = ("-e", "cpu-clock:u", "-F", 1000, "-d", 0.1)
 FOR_LONG = 10**6

@@ -65,6 +65,17 @@ def test_waits(x86_guest):
     assert sum(row["period"] for key, row in rows.items() if key[0] == "wait_for_work") > 5e9
 
 
+def test_the_cpus_timers_keep_to_the_target_of_off_cpu(x86_guest):
+    x86_guest.install("spin", "-O2")
+    target = "sh -c 'sleep 99 & sleep 99 & exec spin 99999' >/dev/null & target=$!"
+    stranger = "yes >/dev/null & stranger=$!"
+    record = "cleanperf record --off-cpu -F 200 --descendants -p $target -- sleep 2"
+    x86_guest(f"{target}; {stranger}; sleep 1; {record}; kill $stranger $target; killall sleep")
+    assert "dummy" in x86_guest("cleanperf evlist").stdout
+    event = x86_guest.report("--irq-in-task --no-children --sort comm")["events"][0]
+    assert [row["comm"] for row in event["rows"]] == ["spin"] and event["samples"] > 20
+
+
 def test_unwinding_in_the_kernel(x86_guest):
     x86_guest.install("deep_stack", "-O2")
     record = "cleanperf record -g -F 200 --unwind kernel -- deep_stack 300 512 4"
