@@ -3,7 +3,7 @@
 
 typedef VEC(const struct mapping_record *) mapping_records;
 
-struct snapshot {
+struct task_snapshot {
 	GByteArray *out;
 	const struct recorded_event *event;
 	mapping_records records;
@@ -22,7 +22,7 @@ static int by_sequence(const void *left, const void *right)
 }
 
 // In their first order, so that they cover each other as they did.
-static void add_mappings(struct snapshot *snapshot, const struct space *space, int32_t pid)
+static void add_mappings(struct task_snapshot *snapshot, const struct space *space, int32_t pid)
 {
 	mapping_records *records = &snapshot->records;
 	struct sample_id id = made_up_id(snapshot->event, pid, pid);
@@ -48,7 +48,7 @@ static void add_mappings(struct snapshot *snapshot, const struct space *space, i
 
 static void add_cgroup(void *number, void *path, void *context)
 {
-	struct snapshot *snapshot = context;
+	struct task_snapshot *snapshot = context;
 	struct sample_id id = made_up_id(snapshot->event, -1, -1);
 
 	cgroup_encode(snapshot->out, &snapshot->event->attr, &id,
@@ -57,7 +57,7 @@ static void add_cgroup(void *number, void *path, void *context)
 
 static void add_thread(void *tid, void *task, void *context)
 {
-	struct snapshot *snapshot = context;
+	struct task_snapshot *snapshot = context;
 	const struct task *thread = task;
 	struct sample_id id = made_up_id(snapshot->event, thread->pid, thread->pid);
 
@@ -80,7 +80,7 @@ static void add_process(void *pid, void *task, void *context)
 
 void tasks_snapshot(const struct tasks *tasks, const struct recorded_event *event, GByteArray *out)
 {
-	struct snapshot snapshot = { out, event };
+	struct task_snapshot snapshot = { out, event };
 
 	g_hash_table_foreach(tasks->cgroups, add_cgroup, &snapshot);
 	if (tasks->kernel.count)
