@@ -100,13 +100,14 @@ static void *pin_as_mapped(void *argument)
 	return NULL;
 }
 
-// Its records must name a binary exactly as those of `tracking` do.
+// Its records must name a binary exactly as those of `tracking` do. Each PMU among a task's events
+// adds to the cost of its switches, and a clock that takes no samples sets no timer.
 static struct perf_event_attr watching_attr(const struct perf_event_attr *tracking)
 {
 	return (struct perf_event_attr){
 		.type = PERF_TYPE_SOFTWARE,
 		.size = tracking->size,
-		.config = PERF_COUNT_SW_DUMMY,
+		.config = event_counts_time(tracking) ? tracking->config : PERF_COUNT_SW_DUMMY,
 		.sample_type = tracking->sample_type &
 			       (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU),
 		.sample_id_all = true,

@@ -216,7 +216,7 @@ size_t wait_rules_apply(struct wait_rules *rules, const struct perf_event_attr *
 
 	rules->details = waker ? *waker : (struct wait_details){ 0 };
 	g_hash_table_remove(rules->wakers, GUINT_TO_POINTER(report.key));
-	rules->details.ended_ago_ns = is_polled ? 0 : report.woken_ago_ns;
+	rules->details.ended_ago_ns = report.woken_ago_ns;
 	rules->details.reason = trim_stack(rules, attr, task, &wait) ?: report.reason;
 	if (report.borrows_stack)
 		borrow_stack(rules, &wait);

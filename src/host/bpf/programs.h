@@ -37,7 +37,8 @@ struct error *programs_load(const struct programs_request *request, struct progr
 void programs_close(struct programs *programs); // Accepts NULL.
 struct error *programs_explain(struct error *err);
 
-// These return 0 or a negative errno; -ENOENT where the kernel has no such place.
+// These return 0 or a negative errno; -ENOENT where the kernel has no such place. A program
+// with typed arguments names its tracepoint itself, and takes NULL.
 int programs_attach(struct programs *programs, const char *program, const char *tracepoint);
 int programs_attach_kprobe(struct programs *programs, const char *program, const char *function);
 // Attaches each program whose section names a tracepoint.

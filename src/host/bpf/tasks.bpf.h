@@ -28,6 +28,11 @@ static __always_inline bool wants_to_run(struct task_struct *task)
 	return !BPF_CORE_READ((struct task_struct___before_5_14 *)task, state);
 }
 
+// Its state, without a call, where the verifier knows the pointer's type.
+#define LOADED_STATE(task)                                         \
+	(bpf_core_field_exists((task)->__state) ? (task)->__state : \
+						  ((struct task_struct___before_5_14 *)(task))->state)
+
 // 0 for a task outside that namespace.
 static __always_inline __u32 tid_in_namespace(struct task_struct *task, __u32 pid_namespace)
 {

@@ -2,25 +2,24 @@
 //
 // A thread's stack is still that of its wait when it comes back to a CPU, and by then the length is
 // known. So only the waits that are sampled cost a stack, which the kernel takes as for any sample.
+// A call into the kernel costs as much as all else that a switch does here, so they are few.
 #include "hook_maps.bpf.h"
+#include "waiting_threads.bpf.h"
 #include "waits_layout.h"
 
 enum {
 	PHASE_BITS = 16
 };
 
-enum state {
-	RUNNING,
-	BLOCKED,
-	RUNNABLE,
+struct switch_arguments {
+	__u64 is_preempted;
+	struct task_struct *from, *to;
 };
 
-struct waiting_thread {
-	__u64 since;
-	__u64 blocked_ns; // The weight of the wait before this turn on the run queue.
-	__u32 phases[RUNNABLE + 1];
-	__u8 state;
-	bool was_woken, has_waker, awaits_exec;
+// What a switch leaves for the thread that it brings to this CPU.
+struct arrival {
+	struct wait_report report; // Due if it has a key.
+	__u64 address;
 };
 
 const volatile struct waits_settings settings;
@@ -28,10 +27,11 @@ struct waits_variables variables; // NOLINT(cppcoreguidelines-avoid-non-const-gl
 
 // NOLINTBEGIN(cppcoreguidelines-avoid-non-const-global-variables)
 struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__type(key, __u64);
-	__type(value, struct waiting_thread);
-} threads SEC(".maps");
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct arrival);
+} arrivals SEC(".maps");
 
 // By thread id: whether it is to be followed only from its exec on.
 struct {
@@ -55,18 +55,21 @@ struct {
 } after_tracepoint SEC(".maps"), after_kprobe SEC(".maps");
 // NOLINTEND(cppcoreguidelines-avoid-non-const-global-variables)
 
-static __always_inline struct waiting_thread *follow(__u64 task, enum state state, bool awaits_exec)
+// Global, so that the verifier checks it once.
+__noinline int follow(__u64 task, enum state state, int awaits_exec)
 {
+	struct waiting_thread *thread = find_thread(task) ?: add_thread(task);
 	__u32 random = bpf_get_prandom_u32();
-	struct waiting_thread thread = { .since = bpf_ktime_get_ns(),
-					 .state = state,
-					 .awaits_exec = awaits_exec };
 
-	thread.phases[BLOCKED] = random >> PHASE_BITS;
-	thread.phases[RUNNABLE] = (__u16)random;
-	if (bpf_map_update_elem(&threads, &task, &thread, BPF_ANY))
+	if (thread)
+		*thread = (struct waiting_thread){ .since = bpf_ktime_get_ns(),
+						   .blocked_phase = random >> PHASE_BITS,
+						   .runnable_phase = (__u16)random,
+						   .state = state,
+						   .awaits_exec = awaits_exec };
+	else
 		__sync_fetch_and_add(&variables.tasks_missed, 1);
-	return bpf_map_lookup_elem(&threads, &task);
+	return 0;
 }
 
 static __always_inline bool is_in_scope(struct task_struct *task)
@@ -86,10 +89,11 @@ static __always_inline __u64 weigh(struct waiting_thread *thread, enum state sta
 		return 0;
 	if (length >= period)
 		return length;
-	__u32 phase = thread->phases[state] + ((length << PHASE_BITS) + period / 2) / period;
+	__u16 *phase = state == BLOCKED ? &thread->blocked_phase : &thread->runnable_phase;
+	__u32 sum = *phase + ((length << PHASE_BITS) + period / 2) / period;
 
-	thread->phases[state] = (__u16)phase;
-	return phase >> PHASE_BITS ? period : 0;
+	*phase = (__u16)sum;
+	return sum >> PHASE_BITS ? period : 0;
 }
 
 static __always_inline bool send(void *context, struct wait_report *report)
@@ -99,18 +103,91 @@ static __always_inline bool send(void *context, struct wait_report *report)
 				      sizeof(*report));
 }
 
-SEC("raw_tp/sched_switch")
-int on_switch(struct bpf_raw_tracepoint_args *context)
+// As a plain number, which the verifier lets us compute with.
+static __always_inline __u64 address_of(const struct task_struct *task, __u64 *scratch)
 {
-	__u64 task = context->args[1];
-	struct waiting_thread *thread = bpf_map_lookup_elem(&threads, &task);
+	SHARED(*scratch) = (__u64)task;
+	return SHARED(*scratch);
+}
 
-	if (!thread && is_in_scope((void *)task))
-		thread = follow(task, RUNNING, false);
-	if (!thread)
+__noinline int follow_if_in_scope(__u64 task, enum state state)
+{
+	return is_in_scope((void *)task) ? follow(task, state, false) : 0;
+}
+
+// A thread that has left the cgroup is found out when it has something to report.
+__noinline int has_left_scope(__u64 task)
+{
+	if (settings.target.scope != FOLLOW_CGROUP || is_in_scope((void *)task))
+		return false;
+	remove_thread(task);
+	return true;
+}
+
+static __always_inline void begin_wait(struct waiting_thread *thread, enum state state, __u64 now)
+{
+	if (thread->state == RUNNING && (__s64)(now - thread->since) > 0) {
+		thread->ran_ns += now - thread->since;
+		thread->turns++;
+	}
+	thread->since = now;
+	thread->state = state;
+}
+
+// Whether the wait is to be reported.
+static __always_inline bool end_wait(struct waiting_thread *thread, __u64 now,
+				     struct wait_report *ret)
+{
+	__u64 length = now - thread->since, blocked = thread->blocked_ns, runnable = 0;
+	bool has_waker = thread->has_waker;
+
+	// A waker on another CPU can be quicker than the switch.
+	if (thread->state == BLOCKED && !thread->was_woken) {
+		blocked = weigh(thread, BLOCKED, length);
+		length = 0;
+	} else if (thread->state != RUNNING) {
+		runnable = weigh(thread, RUNNABLE, length);
+	}
+	thread->since = now;
+	thread->state = RUNNING;
+	thread->blocked_ns = 0;
+	thread->was_woken = thread->has_waker = false;
+	if (!(blocked | runnable))
+		return false;
+	*ret = (struct wait_report){ blocked,	    runnable, length, thread->ran_ns,
+				     thread->turns, .has_waker = has_waker };
+	thread->ran_ns = thread->turns = 0;
+	return true;
+}
+
+// One moment ends a turn and a wait, as in the scheduler's own accounts. The rest of the switch is
+// the arriving thread's running time, and its clock samples it.
+SEC("tp_btf/sched_switch")
+int on_switch(struct switch_arguments *context)
+{
+	struct arrival *arrival = bpf_map_lookup_elem(&arrivals, &(__u32){ 0 });
+
+	if (!arrival)
 		return 0;
-	thread->since = bpf_ktime_get_ns();
-	thread->state = (bool)context->args[0] || wants_to_run((void *)task) ? RUNNABLE : BLOCKED;
+	if (arrival->report.key)
+		__sync_fetch_and_add(&variables.reports_missed, 1);
+	arrival->report.key = 0;
+	__u64 from = address_of(context->from, &arrival->address);
+	__u64 to = address_of(context->to, &arrival->address);
+	enum state state = context->is_preempted || LOADED_STATE(context->from) == 0 ? RUNNABLE :
+										       BLOCKED;
+	struct waiting_thread *leaving = find_thread(from);
+	__u64 now = 0;
+
+	if (leaving)
+		begin_wait(leaving, state, now = bpf_ktime_get_ns());
+	else if (settings.target.scope != FOLLOW_TASKS && context->from->pid)
+		follow_if_in_scope(from, state);
+	struct waiting_thread *arriving = find_thread(to);
+
+	if (arriving && end_wait(arriving, now ?: bpf_ktime_get_ns(), &arrival->report) &&
+	    !has_left_scope(to))
+		arrival->report.key = context->to->pid;
 	return 0;
 }
 
@@ -118,7 +195,7 @@ SEC("raw_tp/sched_waking")
 int on_waking(struct bpf_raw_tracepoint_args *context)
 {
 	__u64 task = context->args[0];
-	struct waiting_thread *thread = bpf_map_lookup_elem(&threads, &task);
+	struct waiting_thread *thread = find_thread(task);
 
 	if (!thread)
 		return 0;
@@ -143,27 +220,14 @@ int on_waking(struct bpf_raw_tracepoint_args *context)
 
 static __always_inline int arrive(void *context, void *next)
 {
-	__u64 task = bpf_get_current_task();
-	struct waiting_thread *thread = bpf_map_lookup_elem(&threads, &task);
+	struct arrival *arrival = bpf_map_lookup_elem(&arrivals, &(__u32){ 0 });
 
-	if (!thread || thread->state == RUNNING)
+	if (!arrival || !arrival->report.key)
 		return 0;
-	__u64 length = bpf_ktime_get_ns() - thread->since;
-	struct wait_report report = { .key = (__u32)bpf_get_current_pid_tgid(),
-				      .has_waker = thread->has_waker };
+	bool is_sent = send(context, &arrival->report);
 
-	// A waker on another CPU can be quicker than the switch.
-	if (thread->state == BLOCKED && !thread->was_woken) {
-		report.blocked_ns = weigh(thread, BLOCKED, length);
-	} else {
-		report.blocked_ns = thread->blocked_ns;
-		report.runnable_ns = weigh(thread, RUNNABLE, length);
-		report.woken_ago_ns = length;
-	}
-	thread->state = RUNNING;
-	thread->blocked_ns = 0;
-	thread->was_woken = thread->has_waker = false;
-	if (report.blocked_ns | report.runnable_ns && send(context, &report))
+	arrival->report.key = 0;
+	if (is_sent)
 		bpf_tail_call(context, next, 0);
 	return 0;
 }
@@ -185,9 +249,7 @@ int on_switch_finished(void *context)
 SEC("perf_event")
 int on_sample(void *context)
 {
-	__u64 task = bpf_get_current_task();
-
-	return bpf_map_lookup_elem(&threads, &task) ? pass_sample_on(context) : SAMPLE_IS_TAKEN;
+	return find_thread(bpf_get_current_task()) ? pass_sample_on(context) : SAMPLE_IS_TAKEN;
 }
 
 SEC("raw_tp/sched_process_fork")
@@ -195,17 +257,15 @@ int on_fork(struct bpf_raw_tracepoint_args *context)
 {
 	__u64 parent = context->args[0], child = context->args[1];
 
-	if ((settings.inherit && bpf_map_lookup_elem(&threads, &parent)) ||
-	    is_in_scope((void *)child))
-		follow(child, RUNNABLE, false);
-	return 0;
+	return settings.inherit && find_thread(parent) ? follow(child, RUNNABLE, false) :
+							 follow_if_in_scope(child, RUNNABLE);
 }
 
 SEC("raw_tp/sched_process_exec")
 int on_exec(struct bpf_raw_tracepoint_args *context)
 {
 	__u64 task = context->args[0];
-	struct waiting_thread *thread = bpf_map_lookup_elem(&threads, &task);
+	struct waiting_thread *thread = find_thread(task);
 
 	if (thread)
 		thread->awaits_exec = false;
@@ -215,9 +275,7 @@ int on_exec(struct bpf_raw_tracepoint_args *context)
 SEC("raw_tp/sched_process_exit")
 int on_task_exit(struct bpf_raw_tracepoint_args *context)
 {
-	__u64 task = context->args[0];
-
-	bpf_map_delete_elem(&threads, &task);
+	remove_thread(context->args[0]);
 	return 0;
 }
 
@@ -254,30 +312,30 @@ SEC("iter/task")
 int each_task(struct bpf_iter__task *context)
 {
 	struct task_struct *task = context->task;
-	__u64 key = 0, now = bpf_ktime_get_ns();
+	__u64 now = bpf_ktime_get_ns();
 
 	if (!task)
 		return 0;
-	// As a plain number, which the verifier lets the shared code compute with.
-	__u64 pointer = (__u64)task;
-
-	bpf_probe_read_kernel(&key, sizeof(key), &pointer);
-	struct waiting_thread *thread = bpf_map_lookup_elem(&threads, &key);
+	__u64 key = address_of(task, &variables.scratch.length_ns);
+	struct waiting_thread *thread = find_thread(key);
 
 	if (!thread && variables.pass == PASS_FOLLOW)
 		follow_if_wanted(task, key);
-	if (!thread || variables.pass == PASS_FOLLOW || thread->state == RUNNING ||
-	    thread->awaits_exec)
+	if (!thread || variables.pass == PASS_FOLLOW || thread->awaits_exec)
 		return 0;
+	if (variables.pass == PASS_RESTART) {
+		thread->since = now;
+		thread->blocked_ns = thread->ran_ns = thread->turns = 0;
+		return 0;
+	}
 	__s64 length = now - thread->since;
 
-	if (length < (__s64)variables.shortest_reported_ns)
+	if (thread->state == RUNNING || length < (__s64)variables.shortest_reported_ns)
 		return 0;
 	variables.scratch.length_ns = length;
 	variables.scratch.is_runnable = thread->state == RUNNABLE;
 	// Where the reader's buffer is full, this runs again for the same task.
-	if (variables.pass == PASS_REPORT && report_open_wait(context, task, key))
-		return 0;
-	thread->since = now;
+	if (!report_open_wait(context, task, key))
+		thread->since = now;
 	return 0;
 }

@@ -10,7 +10,6 @@
 #define ADJUSTING_INTERVAL (40 * NSEC_PER_MSEC)
 
 enum {
-	MOST_THREADS = 32768,
 #ifdef __x86_64__
 	REGISTER_WORDS = 21,
 #else
@@ -39,7 +38,10 @@ static struct error *attach(struct programs *programs)
 	    programs_attach_kprobe(programs, "on_switch_finished", "finish_task_switch"))
 		return error_new(
 			"the kernel has neither kprobes nor the tracepoint sched_exit_tp of Linux 6.15");
-	return programs_attach_all(programs, is_always_required);
+	int status = programs_attach(programs, "on_switch", NULL);
+
+	return status ? programs_explain(error_os(-status, "attach to the tracepoint sched_switch")) :
+			programs_attach_all(programs, is_always_required);
 }
 
 struct error *wait_timer_open(const struct wait_timer_options *options, struct wait_timer **ret)
@@ -47,8 +49,7 @@ struct error *wait_timer_open(const struct wait_timer_options *options, struct w
 	AUTO(wait_timer_closep) struct wait_timer *timer = g_new0(struct wait_timer, 1);
 	struct waits_settings settings = { .inherit = options->inherit,
 					   .register_words = REGISTER_WORDS };
-	const struct map_size sizes[] = { { "threads", MOST_THREADS + options->thread_count },
-					  { "seeds", MAX(options->thread_count, 1) },
+	const struct map_size sizes[] = { { "seeds", MAX(options->thread_count, 1) },
 					  { "outputs", options->cpu_count },
 					  { 0 } };
 	static const char *const filter[] = { "on_sample", NULL };
@@ -122,6 +123,11 @@ void wait_timer_adjust_period(struct wait_timer *timer)
 uint64_t wait_timer_tasks_missed(const struct wait_timer *timer)
 {
 	return timer->variables->tasks_missed;
+}
+
+uint64_t wait_timer_reports_missed(const struct wait_timer *timer)
+{
+	return timer->variables->reports_missed;
 }
 
 const struct programs *wait_timer_programs(const struct wait_timer *timer)

@@ -33,4 +33,5 @@ struct error *wait_timer_pass(struct wait_timer *timer, enum waits_pass pass, ui
 // Call it a few times a second.
 void wait_timer_adjust_period(struct wait_timer *timer);
 uint64_t wait_timer_tasks_missed(const struct wait_timer *timer);
+uint64_t wait_timer_reports_missed(const struct wait_timer *timer);
 const struct programs *wait_timer_programs(const struct wait_timer *timer);

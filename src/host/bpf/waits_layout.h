@@ -19,10 +19,9 @@ struct waits_settings {
 // a whole period.
 struct wait_report {
 	__u64 blocked_ns, runnable_ns;
-	union {
-		__u64 woken_ago_ns;
-		__u64 ran_ns; // The poller's: since its last report of the thread.
-	};
+	__u64 woken_ago_ns;
+	__u64 ran_ns; // Since the thread's last report,
+	__u32 turns;  // and for BPF in how many turns.
 	__u32 key; // The same in a waker's report and in that of the wait which it ended.
 	__u8 is_waker, has_waker;
 	__u8 reason;		    // Only where no kernel frames tell it.
@@ -53,6 +52,7 @@ struct waits_variables {
 	__u64 pass, shortest_reported_ns;
 
 	__u64 reports;
-	__u64 tasks_missed; // The table was full.
+	__u64 tasks_missed;   // The table was full.
+	__u64 reports_missed; // The kernel did not run the program that follows a switch.
 	struct open_wait scratch;
 };
