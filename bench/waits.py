@@ -40,6 +40,20 @@ def _phases(bench: Bench, who: str, wrapper: list[str], each: float, total: floa
     bench.figure(f"Six phases, {who}: error of the total", error, "%", at_most=total)
 
 
+def _paced(bench: Bench) -> None:
+    def error(tool: Word, microseconds: int, *flags: str) -> float:
+        command = bench.program("waits"), "paced", microseconds
+        truth = float(bench.run(tool, "record", "-o", "perf.data", *flags, *command).stdout)
+        rows = bench.event("--irq-in-task", "--children", "--sort", "symbol")["rows"]
+        found = sum(row["children_period"] for row in rows if row["symbol"] == "work_briefly")
+        return 100 * abs(float(found) / 1e9 / truth - 1)
+
+    lengths = range(30, 151, 20)
+    ours = max(error(bench.cleanperf, length, "--off-cpu") for length in lengths)
+    perfs = max(error("perf", length, "-a", "--call-graph", "dwarf") for length in lengths)
+    bench.figure("Work between short sleeps: worst error", ours, "%", detail=f"perf -a {perfs:.0f}")
+
+
 def _switch_cost(bench: Bench) -> None:
     def nanoseconds(*wrapper: Word) -> float:
         return float(bench.run(*wrapper, bench.program("waits"), "ping-pong", 200000).stdout)
@@ -50,7 +64,7 @@ def _switch_cost(bench: Bench) -> None:
             "-m",
             "sh",
             "-c",
-            'mount -t tracefs none /sys/kernel/tracing; exec "$@"',
+            'mount -t tracefs none /sys/kernel/tracing 2>&-; exec "$@"',
         ]
         words += ["sh", "bpftrace", "-q", "-B", "none", "-e", _SAME_QUESTION]
         with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as tracer:
@@ -63,15 +77,20 @@ def _switch_cost(bench: Bench) -> None:
 
     bench.require("bpftrace")
     ours = (bench.cleanperf, "record", "--off-cpu")
-    rounds = [(nanoseconds(), nanoseconds(*ours), under_bpftrace()) for _ in range(_ROUNDS)]
-    plain, timed, traced = (statistics.median(column) for column in zip(*rounds))
-    bench.figure(
-        "Added to a context switch, with the CPU's samples",
-        (timed - plain) / (traced - plain),
-        "x bpftrace's",
-        detail=f"{timed - plain:.0f} ns; {traced - plain:.0f}; on {plain:.0f}",
-        at_most=0.333,
-    )
+    own_timers = (*ours, "-e", "task-clock")
+    rounds = [
+        (nanoseconds(), nanoseconds(*ours), nanoseconds(*own_timers), under_bpftrace())
+        for _ in range(_ROUNDS)
+    ]
+    plain, timed, by_threads, traced = (statistics.median(column) for column in zip(*rounds))
+    for title, cost in ("the CPU's samples", timed), ("the threads' own timers", by_threads):
+        bench.figure(
+            f"Added to a context switch, with {title}",
+            (cost - plain) / (traced - plain),
+            "x bpftrace's",
+            detail=f"{cost - plain:.0f} ns; {traced - plain:.0f}; on {plain:.0f}",
+            at_most=0.333,
+        )
 
 
 def _pgbench(bench: Bench) -> None:
@@ -123,9 +142,10 @@ def _flood(bench: Bench) -> None:
 
 
 def run(bench: Bench) -> None:
-    bench.require(root=True)
+    bench.require("perf", root=True)
     _phases(bench, "as root", [], 5, 2)
     _phases(bench, "as a user", _AS_NOBODY, 10, 10)
+    _paced(bench)
     _flood(bench)
     _pgbench(bench)
     _switch_cost(bench)

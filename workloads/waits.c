@@ -1,6 +1,8 @@
 // Runs and waits in known ways, and times each itself.
 // Usage: waits SECONDS [IDLE_THREADS]   each phase for about that long; prints the times as JSON
 //        waits ping-pong ROUNDS         passes a byte between two processes; prints ns a switch
+//        waits paced MICROSECONDS       works that long between short sleeps; prints the work's
+//        seconds
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <sched.h>
@@ -166,6 +168,24 @@ static int ping_pong(long rounds)
 	return child && waitpid(child, NULL, 0) < 0;
 }
 
+PHASE work_briefly(double seconds)
+{
+	for (double end = now() + seconds; now() < end;)
+		STAY();
+}
+
+static int paced(double seconds)
+{
+	double worked = 0;
+
+	for (double end = now() + 1, start; (start = now()) < end; sleep_for(100e-6)) {
+		work_briefly(seconds);
+		worked += now() - start;
+	}
+	printf("%.6f\n", worked);
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
@@ -184,6 +204,8 @@ int main(int argc, char **argv)
 		_exit(2);
 	if (!strcmp(argv[1], "ping-pong"))
 		exit(argc < 3 ? 2 : ping_pong(strtol(argv[2], NULL, 10)));
+	if (!strcmp(argv[1], "paced"))
+		exit(argc < 3 ? 2 : paced(strtod(argv[2], NULL) / 1e6));
 	shared->seconds = strtod(argv[1], NULL);
 	for (long i = argc > 2 ? strtol(argv[2], NULL, 10) : 0; i > 0; i--)
 		pthread_create(&idle, NULL, wait_for_work, NULL);

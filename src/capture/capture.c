@@ -9,6 +9,10 @@
 #include "capture/state.h"
 #include "unwind/unwind.h"
 
+enum {
+	MOST_SPARE_CPUS = 7
+};
+
 static enum plan_scope scope_of(const struct capture_options *options)
 {
 	const struct target_request *target = &options->target;
@@ -54,6 +58,7 @@ static void complete_request(struct capture *capture)
 	request->no_inherit |= options->target.tids != NULL;
 	request->leaves_out_cpus =
 		cpu_list_count(&capture->cpus) < cpu_list_count(&capture->machine->online);
+	request->in_cgroups = options->target.cgroups;
 	request->start_disabled = options->schedule.starts_off;
 	request->no_skid_attribution = options->skid != SKID_ATTRIBUTE;
 	if (request->waits && !request->call_graph.mode)
@@ -110,17 +115,19 @@ struct error *capture_make_plan(struct capture *capture)
 								    stack_helpers_plan(options, plan);
 }
 
-// A timer on every CPU disturbs other tasks, which is worth it for a target that could fill them
-// all.
-static bool could_fill_cpus(const struct capture *capture)
+// Timers on every CPU disturb other tasks. That is worth it where the target could fill all but a
+// few of them; a command is one thread, for all we know.
+static bool may_take_cpus(const struct capture *capture)
 {
 	struct target target;
 
+	if (!capture->options.request.waits || scope_of(&capture->options) == SCOPE_CPUS)
+		return false;
 	error_free(target_resolve(&capture->options.target, &target)); // Attaching will say it.
-	bool could = target.thread_count >= (size_t)cpu_list_count(&capture->cpus);
+	size_t threads = MAX(target.thread_count, 1);
 
 	target_deinit(&target);
-	return could;
+	return threads + MOST_SPARE_CPUS >= (size_t)cpu_list_count(&capture->cpus);
 }
 
 struct error *capture_create(struct host *host, const struct capture_options *options,
@@ -142,9 +149,7 @@ struct error *capture_create(struct host *host, const struct capture_options *op
 
 	struct error *err = find_cpus(capture);
 
-	capture->options.request.clock_may_take_cpus = !err && options->request.waits &&
-						       scope_of(options) == SCOPE_THREADS &&
-						       could_fill_cpus(capture);
+	capture->options.request.clock_may_take_cpus = !err && may_take_cpus(capture);
 	if ((err = err ?: capture_make_plan(capture)))
 		capture_destroy(capture);
 	else

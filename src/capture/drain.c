@@ -74,6 +74,9 @@ static uint64_t enqueue(struct drain *drain, unsigned int thread,
 	struct sample_id id;
 
 	sample_id_decode(&event->attr, record, &id);
+	if (record->type != PERF_RECORD_SAMPLE &&
+	    wait_source_is_foreign(options->waits, record, id.pid))
+		return id.time;
 	if (is_expendable(record) && queue_backlog(options->queue) > options->backlog_limit) {
 		drain->costs[index].lost++;
 		return id.time;

@@ -7,6 +7,7 @@
 #include "capture/kernel_walk.h"
 #include "capture/queue.h"
 #include "capture/rings.h"
+#include "capture/waits/source.h"
 #include "perfdata/recording.h"
 
 enum {
@@ -23,6 +24,7 @@ struct drain_options {
 	const struct recording *layout; // The events as the kernel writes them.
 	struct queue *queue;
 	struct kernel_walk *kernel_walk; // Or NULL.
+	const struct wait_source *waits; // Or NULL.
 	size_t backlog_limit;
 	uint64_t lateness_ns; // How long after its time a batched sample is waited for.
 	int priority;

@@ -9,6 +9,7 @@
 #include "capture/rings.h"
 #include "capture/synthesize.h"
 #include "capture/thread.h"
+#include "capture/waits/source.h"
 #include "host/process/limits.h"
 #include "runtime/runtimes.h"
 
@@ -22,6 +23,7 @@ struct mapping_watcher {
 	struct host *host;
 	struct binaries *pool;
 	struct runtimes *runtimes;
+	const struct wait_source *waits;
 	struct perf_event_attr attr;
 	VEC(struct descriptor) descriptors;
 	struct rings *rings;
@@ -55,8 +57,10 @@ static void take_record(struct mapping_watcher *watcher, const struct perf_event
 	struct mmap_record mapping;
 	struct sample_id id;
 
-	if (record->type == PERF_RECORD_MMAP2 && mmap_decode(record, &mapping) &&
-	    sample_id_decode(&watcher->attr, record, &id))
+	if (!sample_id_decode(&watcher->attr, record, &id) ||
+	    wait_source_is_foreign(watcher->waits, record, id.pid))
+		return;
+	if (record->type == PERF_RECORD_MMAP2 && mmap_decode(record, &mapping))
 		pin_mapping(watcher->pool, watcher->runtimes, &mapping, id.time);
 	LOCK_GUARD(&watcher->lock);
 	if (record->type == PERF_RECORD_LOST || watcher->records->len > MOST_KEPT_BYTES)
@@ -149,19 +153,18 @@ static bool open_events(struct mapping_watcher *watcher, const struct opened_pla
 	return watcher->descriptors.count;
 }
 
-struct mapping_watcher *mapping_watcher_start(const struct opened_plan *opened,
-					      const int *cgroup_fds, struct binaries *pool,
-					      struct runtimes *runtimes)
+struct mapping_watcher *mapping_watcher_start(const struct mapping_watcher_options *options)
 {
 	struct mapping_watcher *watcher = g_new0(struct mapping_watcher, 1);
 
-	watcher->host = opened->host;
-	watcher->pool = pool;
-	watcher->runtimes = runtimes;
+	watcher->host = options->opened->host;
+	watcher->pool = options->pool;
+	watcher->runtimes = options->runtimes;
+	watcher->waits = options->waits;
 	watcher->records = g_byte_array_new();
 	pthread_mutex_init(&watcher->lock, NULL);
-	bool is_open =
-		opened->count <= MOST_DESCRIPTORS && open_events(watcher, opened, cgroup_fds);
+	bool is_open = options->opened->count <= MOST_DESCRIPTORS &&
+		       open_events(watcher, options->opened, options->cgroup_fds);
 
 	for (size_t pages = RING_PAGES; is_open && pages && !watcher->rings; pages /= 2)
 		error_free(rings_create(

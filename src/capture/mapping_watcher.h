@@ -10,13 +10,20 @@
 
 struct binaries;
 struct runtimes;
+struct wait_source;
 struct mapping_watcher;
+
+struct mapping_watcher_options {
+	const struct opened_plan *opened;
+	const int *cgroup_fds;
+	struct binaries *pool;
+	struct runtimes *runtimes;	 // Or NULL.
+	const struct wait_source *waits; // Or NULL.
+};
 
 // Watches what `opened` tracks. NULL if the descriptors, the locked memory or the thread cannot be
 // had: binaries are then held when the recording's own records arrive.
-struct mapping_watcher *mapping_watcher_start(const struct opened_plan *opened,
-					      const int *cgroup_fds, struct binaries *pool,
-					      struct runtimes *runtimes);
+struct mapping_watcher *mapping_watcher_start(const struct mapping_watcher_options *options);
 void mapping_watcher_destroy(struct mapping_watcher *watcher); // Accepts NULL.
 
 // Moves its records since the last call to `out`, laid out for `event`, in no particular order.

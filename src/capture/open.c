@@ -40,7 +40,8 @@ static struct error *fork_command(struct capture *capture)
 
 	struct error *err = workload_prepare(&command, &capture->workload);
 	g_autofree char *program = g_find_program_in_path(options->command[0]);
-	if (!err && program && capture->plan->scope == SCOPE_WORKLOAD && changes_identity(program))
+	if (!err && program && capture->plan->scope == SCOPE_WORKLOAD &&
+	    !capture->plan->events->is_filtered && changes_identity(program))
 		capture_notice(
 			capture,
 			"%s is setuid or setgid, and the kernel stops sampling a task that "
@@ -267,8 +268,9 @@ struct error *capture_open(struct capture *capture)
 	capture->sink =
 		capture->flight ? flight_sink(capture->flight) : output_sink(capture->output);
 	if (!options->holds_lazily || capture->plan->scope != SCOPE_CPUS)
-		capture->watcher = mapping_watcher_start(capture->opened, capture->cgroup_fds.items,
-							 capture->pool, capture->helpers.runtimes);
+		capture->watcher = mapping_watcher_start(&(struct mapping_watcher_options){
+			capture->opened, capture->cgroup_fds.items, capture->pool,
+			capture->helpers.runtimes, capture->waits });
 	if (may_time_interrupts(options))
 		capture->interrupt_shares =
 			interrupt_shares_create(capture->machine->possible_cpus, &capture->clock);

@@ -53,6 +53,7 @@ static struct error *start_threads(struct capture *capture)
 		.layout = capture->ring_layout,
 		.queue = capture->queue,
 		.kernel_walk = capture->helpers.kernel_walk,
+		.waits = capture->waits,
 		.backlog_limit = BACKLOG_LIMIT,
 		.lateness_ns = plan_is_batched(capture->plan) ? BATCH_WAIT_MS * NSEC_PER_MSEC : 0,
 		.priority = priority_above(options, DRAIN_PRIORITY),
@@ -266,7 +267,10 @@ static struct error *keep_limits(struct capture_loop *run)
 	const struct capture_output *output = &capture->options.output;
 	const struct rotation *rotation = &output->rotation;
 
-	run->ending |= capture->plan->scope == SCOPE_THREADS && rings_abandoned(capture->rings);
+	if (capture->plan->scope == SCOPE_THREADS)
+		run->ending |= capture->plan->events->is_filtered ?
+				       !wait_source_has_threads(capture->waits) :
+				       rings_abandoned(capture->rings);
 	if (output->max_size && output_total_size(capture->output) >= output->max_size) {
 		capture_notice(capture, "the recording ended on reaching --max-size");
 		run->ending = true;

@@ -194,6 +194,8 @@ void sample_processor_take(struct sample_processor *processor, const struct queu
 		tallies->counts[TALLY_QUEUE_LOST]++;
 		return;
 	}
+	if (event->timer_count)
+		sample->period = event_clock_period(&event->attr);
 	taken.event = item->event;
 	taken.planned = event;
 	taken.task = tasks_find(processor->options->tasks, sample->pid, sample->tid, sample->time);

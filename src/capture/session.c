@@ -104,15 +104,19 @@ static void describe_tasks(const struct capture *capture, const struct target *t
 		data |= capture->plan->events[i].attr.mmap_data;
 	if (capture->plan->scope == SCOPE_WORKLOAD)
 		synthesize_thread(out, event, workload_pid(capture->workload));
-	for (size_t i = 0; i < target->thread_count; i++)
+	// BPF also knows those that were born while we attached.
+	bool is_filtered = capture->plan->events->is_filtered && target->thread_count;
+
+	for (size_t i = 0; i < target->thread_count && !is_filtered; i++)
 		if (!i || target->threads[i].pid != target->threads[i - 1].pid)
 			synthesize_process(out, event, target->threads[i].pid, data);
-	if (capture->plan->scope != SCOPE_CPUS)
+	if (capture->plan->scope != SCOPE_CPUS && !is_filtered)
 		return;
 
 	AUTO(vec_clear) pid_list pids = proc_processes();
 	for (size_t i = 0; i < pids.count; i++)
-		synthesize_process(out, event, pids.items[i], data);
+		if (!is_filtered || wait_source_follows(capture->waits, pids.items[i]))
+			synthesize_process(out, event, pids.items[i], data);
 }
 
 struct error *session_begin(struct session *session, struct capture *capture)
@@ -383,7 +387,9 @@ static uint64_t tally_kernel_counts(struct session *session)
 		uint64_t *counts = processor_tallies(capture->processor, i)->counts;
 		uint64_t losses = MAX(sums[i].lost, session->ring_losses[i]);
 
-		counts[cause] = losses - session->ring_losses[i];
+		counts[cause] += losses - session->ring_losses[i];
+		if (capture->plan->events[i].waits == WAITS_TIMED)
+			counts[TALLY_KERNEL_SKIPPED] += wait_source_take_missed(capture->waits);
 		session->ring_losses[i] = losses;
 		total += losses;
 		if (waits_only_for_a_counter(capture, &capture->plan->events[i])) {

@@ -32,6 +32,7 @@ sources += files(
   'sets.c',
   'syntax.c',
   'terms.c',
+  'timers.c',
   'tracking.c',
   'waits.c',
 )

@@ -102,6 +102,8 @@ static struct error *open_group_at(struct opener *opener, size_t leader, struct 
 		if (event->unsupported || event->skip || event->tool)
 			continue;
 		struct perf_event_attr attr = attr_in_group(plan, i, group_fd < 0);
+		if (event->timer_count)
+			plan_event_as_timer(event, place.timer, &attr);
 		place.event = i;
 		place.leads = group_fd < 0;
 		place.fd = open_at(opener, &attr, &place, group_fd);
@@ -129,16 +131,18 @@ static struct error *open_group_on_cpu(struct opener *opener, size_t leader, int
 	const struct plan_event *event = &opener->plan->events[leader];
 	const struct open_targets *targets = opener->targets;
 	struct descriptor place = { .cpu = cpu, .thread = -1, .cgroup = -1 };
-	bool is_cpu_wide =
-		plan_event_is_uncore(event) || event->waits == WAITS_TIMED || event->is_filtered;
+	bool is_cpu_wide = plan_event_takes_cpus(event);
 	bool follows_threads = opener->plan->scope != SCOPE_CPUS && !is_cpu_wide;
 	bool follows_cgroups = targets->cgroup_count && !follows_threads && !is_cpu_wide &&
 			       event->role != EVENT_TRACKING;
-	size_t count = follows_cgroups ? targets->cgroup_count : 1;
+	size_t count = follows_threads ? targets->thread_count :
+		       follows_cgroups ? targets->cgroup_count :
+					 MAX(event->timer_count, 1);
 	struct error *error = NULL;
-	for (size_t i = 0; i < (follows_threads ? targets->thread_count : count) && !error; i++) {
+	for (size_t i = 0; i < count && !error; i++) {
 		place.thread = follows_threads ? targets->threads[i] : -1;
 		place.cgroup = follows_cgroups ? (int)i : -1;
+		place.timer = event->timer_count ? (unsigned int)i : 0;
 		error = open_group_at(opener, leader, place, failed);
 	}
 	return error;

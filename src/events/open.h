@@ -25,10 +25,11 @@ struct open_targets {
 };
 
 struct descriptor {
-	size_t event; // Index into the plan's events.
-	int cpu;      // Or -1.
-	pid_t thread; // Or -1.
-	int cgroup;   // Index into the targets' cgroups, or -1.
+	size_t event;	    // Index into the plan's events.
+	int cpu;	    // Or -1.
+	pid_t thread;	    // Or -1.
+	int cgroup;	    // Index into the targets' cgroups, or -1.
+	unsigned int timer; // Which of its event's.
 	int fd;
 	uint64_t id; // Ring events only.
 	bool leads;  // It is its group's leader, or alone.

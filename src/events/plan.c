@@ -66,7 +66,7 @@ static void move_drafts_to_plan(struct planner *planner)
 		event->attr.disabled = leader == i;
 		event->attr.enable_on_exec =
 			leader == i && request->scope == SCOPE_WORKLOAD &&
-			!plan_event_is_uncore(event) && event->waits != WAITS_TIMED &&
+			!plan_event_takes_cpus(event) &&
 			(!request->start_disabled || event->role == EVENT_TRACKING);
 		plan->ring_event_count += event->role != EVENT_COUNTED;
 		plan->user_only &= event->role != EVENT_SAMPLED || event->attr.exclude_kernel ||
@@ -80,12 +80,19 @@ static struct error *take_steps(struct planner *planner)
 		struct error *(*take)(struct planner *planner);
 		bool when_counting;
 	} steps[] = {
-		{ plan_selection, true },  { plan_levels, true },
-		{ plan_counters, true },   { plan_groups, true },
-		{ plan_fields, false },	   { plan_branches, false },
-		{ plan_precision, false }, { plan_periods, false },
-		{ plan_batching, false },  { plan_waits, false },
-		{ plan_tracking, false },  { verify_hardware_events, false },
+		{ plan_selection, true },
+		{ plan_levels, true },
+		{ plan_counters, true },
+		{ plan_groups, true },
+		{ plan_fields, false },
+		{ plan_branches, false },
+		{ plan_precision, false },
+		{ plan_periods, false },
+		{ plan_batching, false },
+		{ plan_waits, false },
+		{ plan_tracking, false },
+		{ plan_timers, false },
+		{ verify_hardware_events, false },
 	};
 	enum plan_purpose purpose = planner->request->purpose;
 	struct error *error =

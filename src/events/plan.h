@@ -54,9 +54,10 @@ struct plan_event {
 	bool registers_are_internal; // REGS_USER is there only for skid or unwinding.
 	bool unwind;		     // Has a stack copy.
 	bool misses_kernel_time; // A user-only clock beside polled waits, where that is estimated.
-	// A clock that runs on whole CPUs, of whose samples the BPF programs of timed waits keep
+	// It runs on whole CPUs, and the BPF programs of timed waits tell which of its records are
 	// the target's.
 	bool is_filtered;
+	unsigned int timer_count; // On each CPU, for a clock of whole CPUs; else 0.
 	enum wait_sampling
 		waits; // Its samples are reports of waits. Timed ones need it on whole CPUs.
 	// Its period keeps step with another precise event's: warn if collisions pass 1%.
@@ -117,3 +118,14 @@ static inline bool plan_event_is_uncore(const struct plan_event *event)
 {
 	return event->pmu && event->pmu->is_uncore;
 }
+
+// It opens on whole CPUs, whatever the target.
+static inline bool plan_event_takes_cpus(const struct plan_event *event)
+{
+	return plan_event_is_uncore(event) || event->waits == WAITS_TIMED || event->is_filtered;
+}
+
+// Turns a clock's attribute into that of one of its timers. Each sample stands for the clock's
+// period.
+void plan_event_as_timer(const struct plan_event *event, unsigned int timer,
+			 struct perf_event_attr *attr);

@@ -42,6 +42,8 @@ struct error *plan_periods(struct planner *planner);
 struct error *plan_batching(struct planner *planner);
 // tracking.c: what we add for our own use, from context callchains to mapping records.
 struct error *plan_tracking(struct planner *planner);
+// timers.c: how many timers a clock has on each CPU.
+struct error *plan_timers(struct planner *planner);
 
 // Tells the user once, and keeps the sentence among the draft's reasons if there is a draft.
 void planner_notice(struct planner *planner, struct draft *draft, const char *format, ...)

@@ -95,6 +95,7 @@ struct plan_request {
 	enum context_need contexts;
 	bool exclude_idle;
 	enum wait_sampling waits;
+	bool in_cgroups;	  // -G
 	bool clock_may_take_cpus; // With timed waits; see `is_filtered`.
 	bool no_skid_attribution; // --skid drop or keep
 	const char *clock;	  // -k

@@ -77,7 +77,7 @@ static const char *why_track_apart(const struct planner *planner, const struct d
 	if (planner->request->scope == SCOPE_CPUS)
 		return "a task may map its code on one CPU and run it on another";
 	if (first->event.is_filtered)
-		return "the first event sees all tasks";
+		return "the first event runs on whole CPUs";
 	if (planner->request->start_disabled)
 		return "code is mapped before sampling starts";
 	if (cpu_list_count(&first->event.cpus) < cpu_list_count(&planner->machine->online))
@@ -97,7 +97,9 @@ static struct draft *add_tracking_event(struct planner *planner, const struct dr
 	attr->sample_period = 1;
 	attr->sample_type = first->event.attr.sample_type & SAMPLE_IDENTITY;
 	attr->exclude_kernel = attr->exclude_hv = 1;
-	attr->inherit = planner->request->scope != SCOPE_CPUS && !planner->request->no_inherit;
+	draft->event.is_filtered = first->event.is_filtered;
+	attr->inherit = planner->request->scope != SCOPE_CPUS && !planner->request->no_inherit &&
+			!draft->event.is_filtered;
 	draft_add_reason(draft, "it tracks mappings, comms and exits, since %s", why);
 	g_ptr_array_insert(planner->drafts, (int)position, draft);
 	return draft;

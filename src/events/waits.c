@@ -32,16 +32,18 @@ static struct draft *draft_of_waits(const struct planner *planner, const char *n
 	return draft;
 }
 
-// A thread's own timer is set and cancelled at each switch. On a virtual machine that costs a busy
-// server a third of its throughput, and so makes up much of the time that is to be explained.
+// A thread's own events are switched with it, and its timer is set and cancelled each time. On a
+// virtual machine that costs a busy server a third of its throughput, and so makes up much of the
+// time that is to be explained.
 static void let_clock_take_cpus(const struct planner *planner, struct draft *clock)
 {
 	const struct plan_request *request = planner->request;
 	struct perf_event_attr *attr = &clock->event.attr;
 
 	if (!request->clock_may_take_cpus || request->waits != WAITS_TIMED ||
-	    request->switch_events || attr->config != PERF_COUNT_SW_CPU_CLOCK ||
-	    attr->sample_type & PERF_SAMPLE_READ || attr->inherit == request->no_inherit)
+	    request->switch_events || attr->config != PERF_COUNT_SW_CPU_CLOCK || !attr->freq ||
+	    clock->group || attr->sample_type & PERF_SAMPLE_READ ||
+	    attr->inherit == request->no_inherit)
 		return;
 	clock->event.is_filtered = true;
 	attr->inherit = false;

@@ -217,3 +217,62 @@ def test_a_target_that_could_fill_the_cpus_is_sampled_by_their_timers(
     event = cleanperf.report("--irq-in-task", "--no-children", "--sort", "comm")["events"][0]
     assert {row["comm"] for row in event["rows"]} <= {"spin", "bash", "sleep"}
     assert seconds(event, comm="spin") == pytest.approx(took, rel=0.2)
+
+
+def mapped_and_named(cleanperf):
+    flags = "--show-mmap-events", "--show-task-events", "-F", "comm"
+    return cleanperf("script", *flags).stdout
+
+
+@needs_root
+@pytest.mark.parametrize("clock", ["cpu-clock", "task-clock"])
+def test_a_command_is_recorded_without_its_neighbours(cleanperf, background, program, clock):
+    support.require_bpf()
+    spin = program("spin")
+    shutil.copy(spin, "stranger")
+    background("sh", "-c", "while :; do ./stranger 5 >/dev/null; done")
+    script = f"TIMEFORMAT=%U; time for _ in 1 2 3 4; do {spin} 100 >/dev/null; done"
+    done = cleanperf("record", "-q", "--off-cpu", "-e", clock, "bash", "-c", script)
+
+    assert "stranger" not in mapped_and_named(cleanperf)
+    event = wall(cleanperf, "--irq-in-task", "--no-children", "--sort", "comm,dso,context")
+    assert {row["comm"] for row in event["rows"]} == {"spin", "bash"}
+    took = float(done.stderr.split()[0])
+    assert seconds(event, dso="spin", context="user") == pytest.approx(took, rel=0.2)
+
+
+@needs_root
+def test_threads_that_are_born_while_attaching_are_followed(cleanperf, background):
+    support.require_bpf()
+    script = (
+        "import threading, time\nprint(flush=True)\nfor _ in range(100):\n"
+        " threading.Thread(target=time.sleep, args=[60], daemon=True).start(); time.sleep(0.01)\n"
+        "time.sleep(60)"
+    )
+    target = background("/usr/bin/python3", "-c", script, stdout=subprocess.PIPE)
+    target.stdout.readline()
+    cleanperf("record", "--off-cpu", "-p", target.pid, "sleep", 1.5)
+    seen = set(cleanperf("script", "-F", "tid").stdout.split())
+    assert seen >= set(os.listdir(f"/proc/{target.pid}/task"))
+
+
+@needs_root
+@pytest.mark.parametrize("flags", ["--off-cpu", "-ag"])
+@pytest.mark.parametrize("microseconds", [70, 110])
+def test_a_thread_that_sleeps_often_is_not_in_step_with_the_cpus_timers(
+    cleanperf, program, flags, microseconds
+):
+    truth = cleanperf("record", flags, program("waits", *FLAGS), "paced", microseconds).stdout
+    event = cleanperf.report("--irq-in-task", "--children", "--sort", "symbol")["events"][0]
+    found = seconds(event, "children_period", symbol="work_briefly")
+    assert found == pytest.approx(float(truth), rel=0.25)
+
+
+@needs_root
+def test_the_timers_of_a_cpu_add_up_to_the_rate(cleanperf, perf, program):
+    loop = "taskset", "-c", 0, "timeout", 1, program("spin"), 100_000
+    cleanperf("record", "-C", 0, "-F", 2000, "--switch-events", "--", *loop, status=124)
+    periods = perf("script", "--comms", "spin", "-F", "period").stdout.split()
+    assert set(periods) == {"500000"} and len(periods) == pytest.approx(2000, rel=0.2)
+    switches = perf("script", "--show-switch-events", "--ns", "-F", "time").stdout.splitlines()
+    assert 0 < sum("SWITCH" in line for line in switches) < len(periods)

@@ -18,19 +18,36 @@ struct wait_source {
 	VEC(struct target_thread) threads;
 	struct wait_timer *timer; // Or else the poller is used.
 	struct poller *poller;
-	bool is_on, has_warned;
+	bool is_on, has_warned, is_filtered;
+	uint64_t missed;
 	uint64_t reported_at; // The open waits, on the monotonic clock.
 
 	pthread_mutex_t lock;
 	GQueue ready; // struct queued_record, oldest first.
 };
 
+// Loading the programs took a while, and only from now on do they see threads being born.
+static struct error *follow_target(struct wait_source *source)
+{
+	const struct capture *capture = source->capture;
+	bool is_command = capture->plan->scope == SCOPE_WORKLOAD;
+	struct target now = { 0 };
+
+	if (capture->plan->scope == SCOPE_THREADS)
+		error_free(target_resolve(&capture->options.target, &now));
+	vec_for_each(thread, &source->threads)
+		wait_timer_want(source->timer, thread->tid, is_command);
+	for (size_t i = 0; i < now.thread_count; i++)
+		wait_timer_want(source->timer, now.threads[i].tid, false);
+	target_deinit(&now);
+	return wait_timer_pass(source->timer, PASS_FOLLOW, 0, NULL);
+}
+
 static struct error *open_timer(struct wait_source *source)
 {
 	const struct capture *capture = source->capture;
 	const struct plan_request *request = &capture->options.request;
 	const fd_list *cgroups = &capture->cgroup_fds;
-	g_autofree pid_t *tids = g_new(pid_t, source->threads.count + 1);
 	uint64_t frequency = MIN(request->frequency ?: PLAN_DEFAULT_FREQUENCY,
 				 capture->machine->max_sample_rate);
 
@@ -39,8 +56,6 @@ static struct error *open_timer(struct wait_source *source)
 	if (capture->plan->events->is_filtered &&
 	    (hooks_stub_of(&capture->helpers.hooks, 0) < 0 || capture->helpers.hook_status))
 		return error_new("no BPF program can see the samples");
-	for (size_t i = 0; i < source->threads.count; i++)
-		tids[i] = source->threads.items[i].tid;
 	const struct wait_timer_options options = {
 		.scope = request->scope != SCOPE_CPUS ? FOLLOW_TASKS :
 			 cgroups->count		      ? FOLLOW_CGROUP :
@@ -48,13 +63,11 @@ static struct error *open_timer(struct wait_source *source)
 		.cgroup_fd = cgroups->count ? cgroups->items[0] : -1,
 		.inherit = !request->no_inherit && request->scope != SCOPE_CPUS,
 		.cpu_count = capture->machine->possible_cpus,
-		.threads = tids,
 		.thread_count = source->threads.count,
-		.from_exec = request->scope == SCOPE_WORKLOAD,
 		.filtered = capture->plan->events->is_filtered ? &capture->helpers.hooks : NULL,
 		.reports_a_second = frequency * cpu_list_count(&capture->cpus) / SAMPLES_PER_REPORT,
 	};
-	struct error *err = wait_timer_open(&options, &source->timer);
+	struct error *err = wait_timer_open(&options, &source->timer) ?: follow_target(source);
 
 	for (size_t i = 0; !err && i < capture->opened->count; i++) {
 		const struct descriptor *descriptor = &capture->opened->descriptors[i];
@@ -71,7 +84,8 @@ struct error *wait_source_open(struct capture *capture, struct wait_source **ret
 	pid_t command =
 		capture->plan->scope == SCOPE_WORKLOAD ? workload_pid(capture->workload) : 0;
 
-	*source = (struct wait_source){ capture, .lock = PTHREAD_MUTEX_INITIALIZER };
+	*source = (struct wait_source){ capture, .is_filtered = capture->plan->events->is_filtered,
+					.lock = PTHREAD_MUTEX_INITIALIZER };
 	while (!capture->plan->events[source->event].waits)
 		source->event++;
 	for (size_t i = 0; i < capture->target.thread_count; i++)
@@ -212,7 +226,41 @@ void wait_source_attend(struct wait_source *source)
 		source->has_warned = true;
 		capture_notice(
 			source->capture,
-			"over 32,768 threads were alive at once, and the waits of the rest are missing");
+			"the table of threads overflowed, as it may beyond 10,000, and some are missing");
+	}
+}
+
+uint64_t wait_source_take_missed(struct wait_source *source)
+{
+	uint64_t before = source->missed;
+
+	source->missed = wait_timer_reports_missed(source->timer);
+	return source->missed - before;
+}
+
+bool wait_source_has_threads(const struct wait_source *source)
+{
+	return wait_timer_has_threads(source->timer);
+}
+
+bool wait_source_follows(const struct wait_source *source, pid_t pid)
+{
+	return wait_timer_follows(source->timer, pid);
+}
+
+bool wait_source_is_foreign(const struct wait_source *source,
+			    const struct perf_event_header *record, pid_t pid)
+{
+	switch (record->type) {
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2:
+	case PERF_RECORD_COMM:
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_EXIT:
+	case PERF_RECORD_NAMESPACES:
+		return source && source->is_filtered && !wait_source_follows(source, pid);
+	default:
+		return false;
 	}
 }
 

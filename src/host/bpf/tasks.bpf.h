@@ -29,9 +29,10 @@ static __always_inline bool wants_to_run(struct task_struct *task)
 }
 
 // Its state, without a call, where the verifier knows the pointer's type.
-#define LOADED_STATE(task)                                         \
-	(bpf_core_field_exists((task)->__state) ? (task)->__state : \
-						  ((struct task_struct___before_5_14 *)(task))->state)
+#define LOADED_STATE(task)                        \
+	(bpf_core_field_exists((task)->__state) ? \
+		 (task)->__state :                \
+		 ((struct task_struct___before_5_14 *)(task))->state)
 
 // 0 for a task outside that namespace.
 static __always_inline __u32 tid_in_namespace(struct task_struct *task, __u32 pid_namespace)

@@ -18,8 +18,6 @@ enum state {
 struct waiting_thread {
 	__u64 since;
 	__u64 blocked_ns; // The weight of the wait before this turn on the run queue.
-	__u64 ran_ns;	  // Since its last report, in so many turns.
-	__u32 turns;
 	__u16 blocked_phase, runnable_phase;
 	__u8 state;
 	bool was_woken, has_waker, awaits_exec;
@@ -71,12 +69,17 @@ static __always_inline struct waiting_thread *add_thread(__u64 task)
 	return NULL;
 }
 
-static __always_inline void remove_thread(__u64 task)
+// Whether it was there.
+static __always_inline bool remove_thread(__u64 task)
 {
 	struct thread_bucket *bucket = bucket_of(task);
+	bool was_there = false;
 
 	for (int i = 0; bucket && i < BUCKET_THREADS; i++) {
-		if (bucket->owners[i] == task)
-			__sync_fetch_and_add(&bucket->owners[i], -task);
+		if (bucket->owners[i] != task)
+			continue;
+		__sync_fetch_and_add(&bucket->owners[i], -task);
+		was_there = true;
 	}
+	return was_there;
 }

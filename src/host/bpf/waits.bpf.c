@@ -22,6 +22,11 @@ struct arrival {
 	__u64 address;
 };
 
+// User space reads it after the process may have ended, so only a new owner of the id clears it.
+struct pid_block {
+	bool is_followed[WAITS_PIDS_IN_BLOCK];
+};
+
 const volatile struct waits_settings settings;
 struct waits_variables variables; // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
 
@@ -32,6 +37,13 @@ struct {
 	__type(key, __u32);
 	__type(value, struct arrival);
 } arrivals SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__type(key, __u32);
+	__type(value, struct pid_block);
+} followed_pids SEC(".maps");
 
 // By thread id: whether it is to be followed only from its exec on.
 struct {
@@ -55,20 +67,44 @@ struct {
 } after_tracepoint SEC(".maps"), after_kprobe SEC(".maps");
 // NOLINTEND(cppcoreguidelines-avoid-non-const-global-variables)
 
-// Global, so that the verifier checks it once.
+static __always_inline void list_pid(struct task_struct *task, bool is_followed)
+{
+	if (!settings.lists_pids)
+		return;
+	__u32 pid = tid_in_namespace(task, settings.target.pid_namespace);
+	struct pid_block *block =
+		bpf_map_lookup_elem(&followed_pids, &(__u32){ pid / WAITS_PIDS_IN_BLOCK });
+
+	if (block)
+		block->is_followed[pid % WAITS_PIDS_IN_BLOCK] = is_followed;
+}
+
+// What is not inlined here is global, so that the verifier checks it once.
 __noinline int follow(__u64 task, enum state state, int awaits_exec)
 {
-	struct waiting_thread *thread = find_thread(task) ?: add_thread(task);
+	struct waiting_thread *thread = find_thread(task);
 	__u32 random = bpf_get_prandom_u32();
 
-	if (thread)
-		*thread = (struct waiting_thread){ .since = bpf_ktime_get_ns(),
-						   .blocked_phase = random >> PHASE_BITS,
-						   .runnable_phase = (__u16)random,
-						   .state = state,
-						   .awaits_exec = awaits_exec };
-	else
-		__sync_fetch_and_add(&variables.tasks_missed, 1);
+	if (!thread) {
+		if (!(thread = add_thread(task))) {
+			__sync_fetch_and_add(&variables.tasks_missed, 1);
+			return 0;
+		}
+		__sync_fetch_and_add(&variables.thread_count, 1);
+	}
+	*thread = (struct waiting_thread){ .since = bpf_ktime_get_ns(),
+					   .blocked_phase = random >> PHASE_BITS,
+					   .runnable_phase = (__u16)random,
+					   .state = state,
+					   .awaits_exec = awaits_exec };
+	list_pid(BPF_CORE_READ((struct task_struct *)task, group_leader), true);
+	return 0;
+}
+
+__noinline int forget(__u64 task)
+{
+	if (remove_thread(task))
+		__sync_fetch_and_add(&variables.thread_count, -1);
 	return 0;
 }
 
@@ -120,18 +156,8 @@ __noinline int has_left_scope(__u64 task)
 {
 	if (settings.target.scope != FOLLOW_CGROUP || is_in_scope((void *)task))
 		return false;
-	remove_thread(task);
+	forget(task);
 	return true;
-}
-
-static __always_inline void begin_wait(struct waiting_thread *thread, enum state state, __u64 now)
-{
-	if (thread->state == RUNNING && (__s64)(now - thread->since) > 0) {
-		thread->ran_ns += now - thread->since;
-		thread->turns++;
-	}
-	thread->since = now;
-	thread->state = state;
 }
 
 // Whether the wait is to be reported.
@@ -148,15 +174,12 @@ static __always_inline bool end_wait(struct waiting_thread *thread, __u64 now,
 	} else if (thread->state != RUNNING) {
 		runnable = weigh(thread, RUNNABLE, length);
 	}
-	thread->since = now;
 	thread->state = RUNNING;
 	thread->blocked_ns = 0;
 	thread->was_woken = thread->has_waker = false;
 	if (!(blocked | runnable))
 		return false;
-	*ret = (struct wait_report){ blocked,	    runnable, length, thread->ran_ns,
-				     thread->turns, .has_waker = has_waker };
-	thread->ran_ns = thread->turns = 0;
+	*ret = (struct wait_report){ blocked, runnable, length, .has_waker = has_waker };
 	return true;
 }
 
@@ -174,15 +197,17 @@ int on_switch(struct switch_arguments *context)
 	arrival->report.key = 0;
 	__u64 from = address_of(context->from, &arrival->address);
 	__u64 to = address_of(context->to, &arrival->address);
-	enum state state = context->is_preempted || LOADED_STATE(context->from) == 0 ? RUNNABLE :
-										       BLOCKED;
+	enum state state =
+		context->is_preempted || LOADED_STATE(context->from) == 0 ? RUNNABLE : BLOCKED;
 	struct waiting_thread *leaving = find_thread(from);
 	__u64 now = 0;
 
-	if (leaving)
-		begin_wait(leaving, state, now = bpf_ktime_get_ns());
-	else if (settings.target.scope != FOLLOW_TASKS && context->from->pid)
+	if (leaving) {
+		leaving->since = now = bpf_ktime_get_ns();
+		leaving->state = state;
+	} else if (settings.target.scope != FOLLOW_TASKS && context->from->pid) {
 		follow_if_in_scope(from, state);
+	}
 	struct waiting_thread *arriving = find_thread(to);
 
 	if (arriving && end_wait(arriving, now ?: bpf_ktime_get_ns(), &arrival->report) &&
@@ -249,7 +274,9 @@ int on_switch_finished(void *context)
 SEC("perf_event")
 int on_sample(void *context)
 {
-	return find_thread(bpf_get_current_task()) ? pass_sample_on(context) : SAMPLE_IS_TAKEN;
+	const struct waiting_thread *thread = find_thread(bpf_get_current_task());
+
+	return thread && !thread->awaits_exec ? pass_sample_on(context) : SAMPLE_IS_TAKEN;
 }
 
 SEC("raw_tp/sched_process_fork")
@@ -257,8 +284,10 @@ int on_fork(struct bpf_raw_tracepoint_args *context)
 {
 	__u64 parent = context->args[0], child = context->args[1];
 
-	return settings.inherit && find_thread(parent) ? follow(child, RUNNABLE, false) :
-							 follow_if_in_scope(child, RUNNABLE);
+	if (settings.inherit && find_thread(parent))
+		return follow(child, RUNNABLE, false);
+	list_pid((void *)child, false);
+	return follow_if_in_scope(child, RUNNABLE);
 }
 
 SEC("raw_tp/sched_process_exec")
@@ -275,8 +304,7 @@ int on_exec(struct bpf_raw_tracepoint_args *context)
 SEC("raw_tp/sched_process_exit")
 int on_task_exit(struct bpf_raw_tracepoint_args *context)
 {
-	remove_thread(context->args[0]);
-	return 0;
+	return forget(context->args[0]);
 }
 
 static __always_inline void follow_if_wanted(struct task_struct *task, __u64 key)
@@ -325,7 +353,7 @@ int each_task(struct bpf_iter__task *context)
 		return 0;
 	if (variables.pass == PASS_RESTART) {
 		thread->since = now;
-		thread->blocked_ns = thread->ran_ns = thread->turns = 0;
+		thread->blocked_ns = 0;
 		return 0;
 	}
 	__s64 length = now - thread->since;

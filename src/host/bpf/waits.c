@@ -10,6 +10,7 @@
 #define ADJUSTING_INTERVAL (40 * NSEC_PER_MSEC)
 
 enum {
+	SPARE_SEEDS = 1024,
 #ifdef __x86_64__
 	REGISTER_WORDS = 21,
 #else
@@ -20,6 +21,7 @@ enum {
 struct wait_timer {
 	struct programs *programs;
 	volatile struct waits_variables *variables;
+	const volatile uint8_t *followed; // By pid.
 	uint64_t reports_a_second;
 	uint64_t adjusted_at, reports_then;
 };
@@ -40,7 +42,8 @@ static struct error *attach(struct programs *programs)
 			"the kernel has neither kprobes nor the tracepoint sched_exit_tp of Linux 6.15");
 	int status = programs_attach(programs, "on_switch", NULL);
 
-	return status ? programs_explain(error_os(-status, "attach to the tracepoint sched_switch")) :
+	return status ? programs_explain(
+				error_os(-status, "attach to the tracepoint sched_switch")) :
 			programs_attach_all(programs, is_always_required);
 }
 
@@ -48,8 +51,11 @@ struct error *wait_timer_open(const struct wait_timer_options *options, struct w
 {
 	AUTO(wait_timer_closep) struct wait_timer *timer = g_new0(struct wait_timer, 1);
 	struct waits_settings settings = { .inherit = options->inherit,
-					   .register_words = REGISTER_WORDS };
-	const struct map_size sizes[] = { { "seeds", MAX(options->thread_count, 1) },
+					   .register_words = REGISTER_WORDS,
+					   .lists_pids = options->filtered != NULL };
+	const struct map_size sizes[] = { { "seeds", 2 * options->thread_count + SPARE_SEEDS },
+					  { "followed_pids",
+					    options->filtered ? WAITS_PID_BLOCKS : 1 },
 					  { "outputs", options->cpu_count },
 					  { 0 } };
 	static const char *const filter[] = { "on_sample", NULL };
@@ -68,11 +74,10 @@ struct error *wait_timer_open(const struct wait_timer_options *options, struct w
 		return error_os(errno, "map the BPF programs' variables");
 	timer->variables->period_ns = SHORTEST_PERIOD;
 	timer->reports_a_second = MAX(options->reports_a_second, 1);
-	for (size_t i = 0; i < options->thread_count; i++)
-		programs_map_set(timer->programs, "seeds", &options->threads[i],
-				 &(uint32_t){ options->from_exec });
+	if (options->filtered &&
+	    !(timer->followed = programs_map_memory(timer->programs, "followed_pids")))
+		return error_os(errno, "map the BPF programs' list of processes");
 	if ((err = attach(timer->programs)) ||
-	    (err = wait_timer_pass(timer, PASS_FOLLOW, 0, NULL)) ||
 	    (options->filtered &&
 	     (err = hooks_plug_in(options->filtered, HOOK_FILTER, timer->programs, *filter))))
 		return err;
@@ -85,6 +90,12 @@ void wait_timer_close(struct wait_timer *timer)
 	if (timer)
 		programs_close(timer->programs);
 	g_free(timer);
+}
+
+void wait_timer_want(struct wait_timer *timer, pid_t tid, bool from_exec)
+{
+	if (programs_map_set(timer->programs, "seeds", &tid, &(uint32_t){ from_exec }))
+		timer->variables->tasks_missed++;
 }
 
 struct error *wait_timer_set_output(struct wait_timer *timer, int cpu, int event_fd)
@@ -128,6 +139,16 @@ uint64_t wait_timer_tasks_missed(const struct wait_timer *timer)
 uint64_t wait_timer_reports_missed(const struct wait_timer *timer)
 {
 	return timer->variables->reports_missed;
+}
+
+bool wait_timer_has_threads(const struct wait_timer *timer)
+{
+	return timer->variables->thread_count;
+}
+
+bool wait_timer_follows(const struct wait_timer *timer, pid_t pid)
+{
+	return pid > 0 && pid < WAITS_PID_BLOCKS * WAITS_PIDS_IN_BLOCK && timer->followed[pid];
 }
 
 const struct programs *wait_timer_programs(const struct wait_timer *timer)

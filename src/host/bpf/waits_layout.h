@@ -7,12 +7,15 @@ enum {
 	WAITS_COMM_SIZE = 16,
 	WAITS_KERNEL_FRAMES = 48,
 	WAITS_REGISTER_WORDS = 34, // The start of struct pt_regs, on x86-64 and arm64.
+	WAITS_PIDS_IN_BLOCK = 4096,
+	WAITS_PID_BLOCKS = 1024, // Enough for the kernel's PID_MAX_LIMIT.
 };
 
 struct waits_settings {
 	struct followed_target target;
 	__u32 inherit;
 	__u32 register_words;
+	__u32 lists_pids;
 };
 
 // The raw data of a sample. Lengths are weights: a short wait is reported now and then, and weighs
@@ -20,9 +23,8 @@ struct waits_settings {
 struct wait_report {
 	__u64 blocked_ns, runnable_ns;
 	__u64 woken_ago_ns;
-	__u64 ran_ns; // Since the thread's last report,
-	__u32 turns;  // and for BPF in how many turns.
-	__u32 key; // The same in a waker's report and in that of the wait which it ended.
+	__u64 ran_ns; // The poller's: since its last report of the thread.
+	__u32 key;    // The same in a waker's report and in that of the wait which it ended.
 	__u8 is_waker, has_waker;
 	__u8 reason;		    // Only where no kernel frames tell it.
 	__u8 borrows_stack;	    // It has none, and takes that of its thread's previous sample.
@@ -51,7 +53,7 @@ struct waits_variables {
 	__u64 period_ns;
 	__u64 pass, shortest_reported_ns;
 
-	__u64 reports;
+	__u64 reports, thread_count;
 	__u64 tasks_missed;   // The table was full.
 	__u64 reports_missed; // The kernel did not run the program that follows a switch.
 	struct open_wait scratch;
