@@ -146,7 +146,6 @@ void profile_update(struct profile *profile)
 	order_samples(profile);
 	name_new_sites(profile);
 	classify_new_entries(profile);
-	stacks_order(profile->stacks);
 	idle_threads_settle(profile);
 	quality_settle(profile);
 }

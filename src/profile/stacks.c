@@ -58,7 +58,7 @@ void stacks_destroy(struct stacks *stacks)
 	set_free(&stacks->later_entries);
 	vec_free(&stacks->nodes);
 	index_free(&stacks->index);
-	g_free(stacks->preorder);
+	vec_free(&stacks->preorder);
 	g_free(stacks);
 }
 
@@ -143,10 +143,15 @@ void stacks_intern(struct stacks *stacks, struct stack_batch *batch)
 }
 
 // Two passes by id, whose cache misses overlap; those of a walk would wait for each other.
-void stacks_order(struct stacks *stacks)
+const uint32_t *stacks_preorder(struct stacks *stacks)
 {
 	size_t count = stacks->nodes.count;
-	uint32_t *places = stacks->preorder = g_renew(uint32_t, stacks->preorder, count);
+
+	if (stacks->preorder.count == count)
+		return stacks->preorder.items;
+	vec_reserve(&stacks->preorder, count - stacks->preorder.count);
+	stacks->preorder.count = count;
+	uint32_t *places = stacks->preorder.items;
 	g_autofree uint32_t *descendants = g_new0(uint32_t, count);
 
 	for (size_t id = count - 1; id != STACK_ROOT; id--) {
@@ -158,4 +163,5 @@ void stacks_order(struct stacks *stacks)
 	places[STACK_ROOT] = 0;
 	for (size_t id = 1; id < count; id++)
 		places[id] += places[stacks_at(stacks, id)->parent];
+	return places;
 }

@@ -53,7 +53,7 @@ struct stacks {
 
 	VEC(struct stack_node) nodes;
 	struct index index;
-	uint32_t *preorder; // Each node's place in a walk from the root, after stacks_order().
+	VEC(uint32_t) preorder; // See stacks_preorder().
 	SET(struct later_entry {
 		struct entry_key key;
 		uint32_t id_plus_one;
@@ -83,7 +83,8 @@ void stacks_destroy(struct stacks *stacks);
 uint32_t stacks_child(struct stacks *stacks, uint32_t parent, uint32_t site);
 // Sets the `node` of each.
 void stacks_intern(struct stacks *stacks, struct stack_batch *batch);
-void stacks_order(struct stacks *stacks);
+// Each node's place in a walk from the root. It is worked out again once nodes have been added.
+const uint32_t *stacks_preorder(struct stacks *stacks);
 
 static inline const struct stack_node *stacks_at(const struct stacks *stacks, uint32_t node)
 {

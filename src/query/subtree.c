@@ -54,9 +54,10 @@ static void sort_by_key(subtree_items *items)
 void subtree_sort(const struct view *view, subtree_items *items)
 {
 	const struct profile *profile = view->profile;
+	const uint32_t *preorder = stacks_preorder(profile->stacks);
 
 	vec_for_each(item, items)
-		item->key = profile->stacks->preorder[profile->entries.items[item->entry].stack];
+		item->key = preorder[profile->entries.items[item->entry].stack];
 	sort_by_key(items);
 	vec_for_each(item, items) {
 		uint32_t origin = profile->entries.items[item->entry].origin;

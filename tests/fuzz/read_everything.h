@@ -9,13 +9,8 @@
 #include "present/records/describe.h"
 #include "present/records/script.h"
 #include "present/summary.h"
+#include "require.h"
 #include "sample/skid/scrub.h"
-
-static void require(bool holds)
-{
-	if (!holds)
-		abort();
-}
 
 // Whatever scrub is given, its copy opens, has all the samples, and no longer leaks.
 static void check_scrubbed_copy(const struct record_stream *stream, bool pipe)

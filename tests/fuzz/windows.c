@@ -2,12 +2,7 @@
 #include "present/records/script.h"
 
 #include "base/out.h"
-
-static void require(bool holds)
-{
-	if (!holds)
-		abort();
-}
+#include "require.h"
 
 static uint64_t count_samples(const struct profile *profile)
 {

@@ -390,7 +390,6 @@ struct error *profile_from_aggregate(const struct aggregate *aggregate,
 		return error_advise(
 			error_new("the distinct stacks hold too many frames for one profile"),
 			"choose a shorter time, or fewer hosts");
-	stacks_order(profile->stacks);
 	join_builds(profile);
 	name_namesakes(profile);
 	gather_counters(profile);
