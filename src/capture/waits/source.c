@@ -64,7 +64,8 @@ static struct error *open_timer(struct wait_source *source)
 		.inherit = !request->no_inherit && request->scope != SCOPE_CPUS,
 		.cpu_count = capture->machine->possible_cpus,
 		.thread_count = source->threads.count,
-		.filtered = capture->plan->events->is_filtered ? &capture->helpers.hooks : NULL,
+		.hooks = &capture->helpers.hooks,
+		.filters = source->is_filtered,
 		.reports_a_second = frequency * cpu_list_count(&capture->cpus) / SAMPLES_PER_REPORT,
 	};
 	struct error *err = wait_timer_open(&options, &source->timer) ?: follow_target(source);

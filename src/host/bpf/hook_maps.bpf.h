@@ -20,6 +20,14 @@ struct {
 	__type(value, struct hooked_event);
 } hooked_event SEC(".maps");
 
+// When this CPU began its latest report of a wait, for the programs that run after it.
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u64);
+} report_began SEC(".maps");
+
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 // NOLINTEND(cppcoreguidelines-avoid-non-const-global-variables)
 

@@ -5,6 +5,7 @@
 enum {
 	NESTING = 3, // A wait's report, an interrupt's within that, and a sample within both.
 	KNOWN_CODES = 1 << 16,
+	KNOWN_THREAD_BITS = 12,
 	// A pthread_t is the thread pointer, or on arm64 a little below it.
 	MOST_BELOW_THREAD_POINTER = 4096,
 };
@@ -36,6 +37,15 @@ struct {
 	__type(value, __u64);
 } known_codes SEC(".maps");
 
+// Where each thread's state was last found. That is kept XORed with the thread's key, so that a
+// single word holds both, and another thread gets no address out of it.
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1 << KNOWN_THREAD_BITS);
+	__type(key, __u32);
+	__type(value, __u64);
+} known_threads SEC(".maps");
+
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 } reports SEC(".maps");
@@ -63,6 +73,12 @@ PYTHON_INLINE void python_report_code(struct python_walk *walk, __u32 size)
 		*known = walk->code.key;
 }
 
+static __always_inline bool is_own_thread(const struct python_walk *walk, __u64 thread_pointer)
+{
+	return thread_pointer - python_field(walk->frame_words, walk->process.layout.thread_id) <
+	       MOST_BELOW_THREAD_POINTER;
+}
+
 // These two are global, so that the verifier checks each once, and not on every turn of its loop.
 __noinline int step(__u32 level)
 {
@@ -71,16 +87,18 @@ __noinline int step(__u32 level)
 	return walk && python_step(walk);
 }
 
+// Whether there is another to try. If not, `thread` is the running one's, or 0.
 __noinline int try_thread(__u32 level, __u64 thread_pointer)
 {
 	struct python_walk *walk = bpf_map_lookup_elem(&walks, &level);
 
-	if (!walk || !walk->frame)
+	if (!walk)
 		return false;
-	if (thread_pointer - python_word_at(walk, walk->frame + walk->process.layout.thread_id) <
-	    MOST_BELOW_THREAD_POINTER)
+	if (!python_read_thread(walk, walk->thread))
+		walk->thread = 0;
+	if (!walk->thread || is_own_thread(walk, thread_pointer))
 		return false;
-	walk->frame = python_word_at(walk, walk->frame + walk->process.layout.thread_next);
+	walk->thread = python_field(walk->frame_words, walk->process.layout.thread_next);
 	return true;
 }
 
@@ -106,25 +124,50 @@ static __always_inline __u64 image_token_of(struct task_struct *task)
 		    0;
 }
 
-static __always_inline void report_stack(struct python_walk *walk, __u32 level,
-					 struct task_struct *task)
+// A state that has been deleted has no frames. Searching costs a read for each newer thread.
+static __always_inline bool begin_at_own_thread(struct python_walk *walk, __u32 level, __u64 *known,
+						__u64 key, __u64 thread_pointer)
 {
-	__u64 thread_pointer = thread_pointer_of(task), ids = current_ids(settings.pid_namespace);
 	int tried = 0;
 
-	walk->stack.time = bpf_ktime_get_ns();
-	walk->stack.tid = (__u32)ids;
-	walk->pid = ids >> 32;
-	walk->salt ^= (bpf_get_current_pid_tgid() & ~0xffffffffUL) ^ epoch << 56;
-	walk->frame = python_first_thread(walk);
+	if (python_read_thread(walk, *known ^ key) && is_own_thread(walk, thread_pointer)) {
+		python_begin(walk);
+		if (walk->frame)
+			return true;
+	}
+	walk->thread = python_first_thread(walk);
 	while (tried < PYTHON_MOST_THREADS && try_thread(level, thread_pointer))
 		tried++;
-	if (!walk->frame || tried == PYTHON_MOST_THREADS)
+	if (!walk->thread || tried == PYTHON_MOST_THREADS)
+		return false;
+	*known = walk->thread ^ key;
+	python_begin(walk);
+	return true;
+}
+
+static __always_inline void report_stack(struct python_walk *walk, __u32 level,
+					 struct task_struct *task, __u64 since)
+{
+	__u64 own_ids = bpf_get_current_pid_tgid();
+	__u64 ids = settings.pid_namespace == FIRST_PID_NAMESPACE ?
+			    own_ids :
+			    current_ids(settings.pid_namespace);
+	__u64 key = (walk->salt ^ own_ids) * 0x9e3779b97f4a7c15;
+	__u64 *known =
+		bpf_map_lookup_elem(&known_threads, &(__u32){ key >> (64 - KNOWN_THREAD_BITS) });
+
+	walk->stack.time = bpf_ktime_get_ns();
+	walk->stack.since = since ?: walk->stack.time;
+	walk->stack.tid = (__u32)ids;
+	walk->pid = ids >> 32;
+	walk->salt ^= (own_ids & ~0xffffffffUL) ^ epoch << 56;
+	if (!known || !begin_at_own_thread(walk, level, known, key, thread_pointer_of(task)))
 		return;
-	python_begin(walk, walk->frame);
 	// A frame that marks a call from native code takes a turn too.
 	for (int turn = 0; turn < 2 * PYTHON_MOST_FRAMES && step(level); turn++)
 		continue;
+	if (!walk->stack.count)
+		*known = 0;
 	__u32 size = __builtin_offsetof(struct python_stack, frames) +
 		     walk->stack.count * sizeof(struct python_frame);
 
@@ -132,7 +175,7 @@ static __always_inline void report_stack(struct python_walk *walk, __u32 level,
 			   BPF_RB_NO_WAKEUP);
 }
 
-__noinline int read_frames(void)
+__noinline int read_frames(__u64 since)
 {
 	struct task_struct *task = (void *)bpf_get_current_task();
 	__u64 token = image_token_of(task);
@@ -152,15 +195,23 @@ __noinline int read_frames(void)
 	asm volatile("" ::: "memory");
 	walk->process = *process;
 	walk->salt = token;
-	report_stack(walk, level, task);
+	report_stack(walk, level, task, since);
 	SHARED(walk->is_busy) = false;
 	return 0;
+}
+
+// The report's stack copy, and any interrupt, came between its time and now.
+static __always_inline int read_frames_of_report(void)
+{
+	const __u64 *began = bpf_map_lookup_elem(&report_began, &(__u32){ 0 });
+
+	return read_frames(began ? *began : 0);
 }
 
 SEC("perf_event")
 int on_sample(void *context)
 {
-	read_frames();
+	read_frames(0);
 	bpf_tail_call(context, &hooked, HOOK_WALK);
 	return SAMPLE_GOES_ON;
 }
@@ -168,13 +219,11 @@ int on_sample(void *context)
 SEC("raw_tp")
 int on_wait(void *context)
 {
-	read_frames();
-	return 0;
+	return read_frames_of_report();
 }
 
 SEC("kprobe")
 int on_switch_wait(void *context)
 {
-	read_frames();
-	return 0;
+	return read_frames_of_report();
 }

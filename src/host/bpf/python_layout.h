@@ -43,7 +43,8 @@ struct python_frame {
 // Innermost first. A report ends after `count` frames.
 struct python_stack {
 	__u32 kind, tid;
-	__u64 time, thread_id; // The second is its pthread_t.
+	__u64 since, time; // The thread was in the kernel from the first until it was read.
+	__u64 thread_id;   // Its pthread_t.
 	__u32 count, is_whole;
 	struct python_frame frames[PYTHON_MOST_FRAMES];
 };

@@ -24,8 +24,9 @@ enum {
 
 struct python_walk {
 	struct python_process process;
-	__u64 frame; // The next one.
-	__u64 salt;  // Keeps the keys of processes apart.
+	__u64 thread; // The state that a search is at.
+	__u64 frame;  // The next one.
+	__u64 salt;   // Keeps the keys of processes apart.
 	__u32 pid, is_busy;
 	void *context;
 	__u64 frame_words[32], code_words[32];
@@ -124,11 +125,23 @@ PYTHON_INLINE __u64 python_key_of(const struct python_walk *walk, __u64 address)
 	return key ^ key >> 32;
 }
 
-PYTHON_INLINE void python_begin(struct python_walk *walk, __u64 thread)
+// Into `frame_words`.
+PYTHON_INLINE bool python_read_thread(struct python_walk *walk, __u64 thread)
+{
+	const struct python_layout *layout = &walk->process.layout;
+	__u64 last =
+		layout->thread_id > layout->thread_frame ? layout->thread_id : layout->thread_frame;
+
+	return thread && python_read(walk, walk->frame_words,
+				     python_at_most(last + 8, sizeof(walk->frame_words)), thread);
+}
+
+// At the thread that has just been read.
+PYTHON_INLINE void python_begin(struct python_walk *walk)
 {
 	const struct python_layout *layout = &walk->process.layout;
 
-	walk->frame = python_word_at(walk, thread + layout->thread_frame);
+	walk->frame = python_field(walk->frame_words, layout->thread_frame);
 	if (walk->frame && layout->cframe_frame != PYTHON_ABSENT)
 		walk->frame = python_word_at(walk, walk->frame + layout->cframe_frame);
 	walk->stack.kind = PYTHON_STACK;

@@ -134,6 +134,10 @@ static __always_inline __u64 weigh(struct waiting_thread *thread, enum state sta
 
 static __always_inline bool send(void *context, struct wait_report *report)
 {
+	__u64 *began = bpf_map_lookup_elem(&report_began, &(__u32){ 0 });
+
+	if (began)
+		*began = bpf_ktime_get_ns();
 	__sync_fetch_and_add(&variables.reports, 1);
 	return !bpf_perf_event_output(context, &outputs, BPF_F_CURRENT_CPU, report,
 				      sizeof(*report));

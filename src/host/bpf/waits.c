@@ -52,10 +52,10 @@ struct error *wait_timer_open(const struct wait_timer_options *options, struct w
 	AUTO(wait_timer_closep) struct wait_timer *timer = g_new0(struct wait_timer, 1);
 	struct waits_settings settings = { .inherit = options->inherit,
 					   .register_words = REGISTER_WORDS,
-					   .lists_pids = options->filtered != NULL };
+					   .lists_pids = options->filters };
 	const struct map_size sizes[] = { { "seeds", 2 * options->thread_count + SPARE_SEEDS },
 					  { "followed_pids",
-					    options->filtered ? WAITS_PID_BLOCKS : 1 },
+					    options->filters ? WAITS_PID_BLOCKS : 1 },
 					  { "outputs", options->cpu_count },
 					  { 0 } };
 	static const char *const filter[] = { "on_sample", NULL };
@@ -64,8 +64,7 @@ struct error *wait_timer_open(const struct wait_timer_options *options, struct w
 			programs_load(
 				&(struct programs_request){
 					PROGRAMS_OF_WAITS, &settings, sizeof(settings), sizes,
-					options->filtered ? *options->filtered->stubs : NULL,
-					options->filtered ? NULL : filter },
+					*options->hooks->stubs, options->filters ? NULL : filter },
 				&timer->programs);
 
 	if (err)
@@ -74,12 +73,12 @@ struct error *wait_timer_open(const struct wait_timer_options *options, struct w
 		return error_os(errno, "map the BPF programs' variables");
 	timer->variables->period_ns = SHORTEST_PERIOD;
 	timer->reports_a_second = MAX(options->reports_a_second, 1);
-	if (options->filtered &&
+	if (options->filters &&
 	    !(timer->followed = programs_map_memory(timer->programs, "followed_pids")))
 		return error_os(errno, "map the BPF programs' list of processes");
 	if ((err = attach(timer->programs)) ||
-	    (options->filtered &&
-	     (err = hooks_plug_in(options->filtered, HOOK_FILTER, timer->programs, *filter))))
+	    (options->filters &&
+	     (err = hooks_plug_in(options->hooks, HOOK_FILTER, timer->programs, *filter))))
 		return err;
 	*ret = TAKE(timer);
 	return NULL;

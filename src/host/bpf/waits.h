@@ -11,10 +11,12 @@ struct wait_timer_options {
 	enum followed_scope scope;
 	int cgroup_fd;
 	bool inherit;
-	int cpu_count;		      // One more than the highest CPU number.
-	size_t thread_count;	      // About how many will be wanted.
-	const struct hooks *filtered; // Those of a clock whose samples it is to filter, or NULL.
-	uint64_t reports_a_second;    // The period grows to keep within this.
+	int cpu_count;	     // One more than the highest CPU number.
+	size_t thread_count; // About how many will be wanted.
+	const struct hooks *hooks;
+	bool filters; // The events of whole CPUs: a hooked clock's samples, and others by their
+		      // pids.
+	uint64_t reports_a_second; // The period grows to keep within this.
 };
 
 struct programs;
@@ -35,6 +37,6 @@ void wait_timer_adjust_period(struct wait_timer *timer);
 uint64_t wait_timer_tasks_missed(const struct wait_timer *timer);
 uint64_t wait_timer_reports_missed(const struct wait_timer *timer);
 bool wait_timer_has_threads(const struct wait_timer *timer);
-// Only with `filtered`. It holds until the process's id is used again.
+// Only with `filters`. It holds until the process's id is used again.
 bool wait_timer_follows(const struct wait_timer *timer, pid_t pid);
 const struct programs *wait_timer_programs(const struct wait_timer *timer);

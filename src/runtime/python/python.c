@@ -107,7 +107,7 @@ static struct error *load(struct python *python, struct programs **ret)
 		     &(struct programs_request){
 			     PROGRAMS_OF_PYTHON, &(struct python_settings){ target.pid_namespace },
 			     sizeof(struct python_settings), sizes,
-			     options->hooks ? *options->hooks->stubs : NULL, left_out },
+			     options->hooks ? *options->hooks->stubs : options->waits, left_out },
 		     ret)))
 		return err;
 	if (!programs_open_reports(*ret, python_stacks_take, &python->stacks))

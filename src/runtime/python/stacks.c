@@ -96,9 +96,9 @@ void python_stacks_forget(struct python_stacks *stacks, uint64_t before)
 	stacks->epoch++;
 }
 
-static uint64_t distance(uint64_t a, uint64_t b)
+static uint64_t distance(const struct python_stack *stack, uint64_t time)
 {
-	return MAX(a, b) - MIN(a, b);
+	return time < stack->since ? stack->since - time : time - MIN(time, stack->time);
 }
 
 const struct python_stack *python_stacks_exact(struct python_stacks *stacks,
@@ -114,11 +114,10 @@ const struct python_stack *python_stacks_exact(struct python_stacks *stacks,
 	for (const GList *link = queue ? queue->head : NULL; link; link = link->next) {
 		const struct python_stack *stack = link->data;
 
-		if (stack->time > sample->time + LONGEST_LAG_NS)
+		if (stack->since > sample->time + LONGEST_LAG_NS)
 			break;
 		if (stack->time >= earliest &&
-		    (!nearest ||
-		     distance(stack->time, sample->time) < distance(nearest->time, sample->time)))
+		    (!nearest || distance(stack, sample->time) < distance(nearest, sample->time)))
 			nearest = stack;
 	}
 	return nearest;
@@ -164,10 +163,10 @@ struct python_poll *python_poll_take(struct python_stacks *stacks, const struct 
 	walk->context = &polling;
 	walk->salt = token ^ (uint64_t)memory->pid << 32 ^ stacks->epoch << 56;
 	for (uint64_t thread = python_first_thread(walk);
-	     thread && poll->threads->len < PYTHON_MOST_THREADS;
-	     thread = python_word_at(walk, thread + process->layout.thread_next)) {
-		python_begin(walk, thread);
-		walk->stack.thread_id = python_word_at(walk, thread + process->layout.thread_id);
+	     poll->threads->len < PYTHON_MOST_THREADS && python_read_thread(walk, thread);) {
+		thread = python_field(walk->frame_words, process->layout.thread_next);
+		walk->stack.thread_id = python_field(walk->frame_words, process->layout.thread_id);
+		python_begin(walk);
 		while (turns && python_step(walk))
 			turns--;
 		g_ptr_array_add(poll->threads, g_memdup2(&walk->stack, size_of(&walk->stack)));
