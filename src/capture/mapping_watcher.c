@@ -138,7 +138,7 @@ static bool open_events(struct mapping_watcher *watcher, const struct opened_pla
 		const struct perf_event_attr *attr = &opened->plan->events[twin.event].attr;
 		bool in_cgroup = twin.cgroup >= 0;
 
-		if (!attr->mmap && !attr->mmap2)
+		if (twin.is_output || (!attr->mmap && !attr->mmap2))
 			continue;
 		watcher->attr = watching_attr(attr);
 		twin.fd = watcher->host->open_event(

@@ -111,9 +111,12 @@ static struct error *open_on_target(struct capture *capture)
 					.cpus = capture->options.cpus ? &capture->cpus : NULL,
 					.on_open = stack_helpers_hook,
 					.context = capture };
-	if ((err = stack_helpers_load_stubs(capture)) ||
-	    (err = plan_open(capture->plan, capture->host, &targets, &capture->opened)))
-		return err;
+	do {
+		g_clear_pointer(&capture->opened, opened_plan_close);
+		if ((err = stack_helpers_load_stubs(capture)) ||
+		    (err = plan_open(capture->plan, capture->host, &targets, &capture->opened)))
+			return err;
+	} while (stack_helpers_must_reopen(capture));
 
 	const struct opened_plan *opened = capture->opened;
 	size_t count = 0;

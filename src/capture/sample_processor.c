@@ -194,7 +194,7 @@ void sample_processor_take(struct sample_processor *processor, const struct queu
 		tallies->counts[TALLY_QUEUE_LOST]++;
 		return;
 	}
-	if (event->timer_count)
+	if (event->timer_count || event->samples_through_bpf)
 		sample->period = event_clock_period(&event->attr);
 	taken.event = item->event;
 	taken.planned = event;

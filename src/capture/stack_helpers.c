@@ -82,13 +82,15 @@ struct error *stack_helpers_load_stubs(struct capture *capture)
 {
 	struct stack_helpers *helpers = &capture->helpers;
 	const struct capture_options *options = &capture->options;
-	const struct plan *plan = capture->plan;
+	struct plan *plan = capture->plan;
+
+	bool was_refused = helpers->hook_status;
 
 	hooks_clear(&helpers->hooks);
 	helpers->hook_status = 0;
 	helpers->options.has_unhooked_samples = false;
 	for (size_t i = 0; i < plan->ring_event_count; i++) {
-		const struct plan_event *event = &plan->events[i];
+		struct plan_event *event = &plan->events[i];
 
 		if (!is_unwound(options, event) || event->waits == WAITS_TIMED)
 			continue;
@@ -96,14 +98,22 @@ struct error *stack_helpers_load_stubs(struct capture *capture)
 					       event->attr.exclude_kernel,
 					       !event->attr.exclude_callchain_kernel,
 					       event->is_filtered };
+
+		// An output event would not know a counter's period, nor its group.
+		hooked.has_outputs = (hooked.may_be_walked || event->is_filtered) &&
+				     event_counts_time(&event->attr) && event->group_size == 1 &&
+				     !(event->attr.sample_type & PERF_SAMPLE_READ) && !was_refused;
 		bool hooks = hooked.may_be_walked || ((helpers->runtimes || event->is_filtered) &&
 						      !why_unhooked(options, plan, event));
 		AUTO(error_freep)
-		struct error *err = hooks ? hooks_add(&helpers->hooks, hooked) : NULL;
+		struct error *err = hooks ? hooks_add(&helpers->hooks, hooked,
+						      capture->machine->possible_cpus) :
+					    NULL;
 
 		if (err && is_forced(options))
 			return error_wrap(TAKE(err), "--unwind");
 		helpers->options.has_unhooked_samples |= !hooks || err;
+		event->samples_through_bpf = hooks && !err && hooked.has_outputs;
 	}
 	return NULL;
 }
@@ -114,9 +124,24 @@ void stack_helpers_hook(void *context, const struct descriptor *descriptor)
 	struct stack_helpers *helpers = &capture->helpers;
 	int stub = hooks_stub_of(&helpers->hooks, descriptor->event);
 
-	if (stub >= 0 && !helpers->hook_status)
-		helpers->hook_status = capture->host->control_event(
-			capture->host, descriptor->fd, PERF_EVENT_IOC_SET_BPF, (uintptr_t)stub);
+	if (stub < 0 || helpers->hook_status)
+		return;
+	helpers->hook_status =
+		descriptor->is_output ?
+			hooks_set_output(&helpers->hooks, descriptor->event, descriptor->cpu,
+					 descriptor->fd) :
+			capture->host->control_event(capture->host, descriptor->fd,
+						     PERF_EVENT_IOC_SET_BPF, (uintptr_t)stub);
+}
+
+bool stack_helpers_must_reopen(const struct capture *capture)
+{
+	for (size_t i = 0; capture->helpers.hook_status && i < capture->plan->ring_event_count;
+	     i++) {
+		if (capture->plan->events[i].samples_through_bpf)
+			return true;
+	}
+	return false;
 }
 
 // So that an interpreter's first samples have their frames too.

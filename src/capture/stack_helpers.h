@@ -25,6 +25,9 @@ struct error *stack_helpers_load_stubs(struct capture *capture);
 // An open_targets.on_open, whose context is the capture. A task that inherits an event before it
 // has its stub never gets one, and the kernel may swap that task's events with its parent's.
 void stack_helpers_hook(void *context, const struct descriptor *descriptor);
+// Whether events were opened that need their stub, and did not get it. The next attempt does
+// without.
+bool stack_helpers_must_reopen(const struct capture *capture);
 // Once the events are open, and before they are on.
 struct error *stack_helpers_attach(struct capture *capture);
 // Before each batch of records.

@@ -12,6 +12,7 @@
 #define NEARLY_ALWAYS 0.995
 // The kernel refuses a group whose read would be larger.
 #define GROUP_READ_LIMIT 16384
+#define STACK_FIELDS (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
 
 struct opener {
 	struct plan *plan;
@@ -90,6 +91,37 @@ static struct perf_event_attr attr_in_group(const struct plan *plan, size_t inde
 	return attr;
 }
 
+// Its samples are laid out as the clock's would be.
+static struct error *open_output(struct opener *opener, size_t index, int cpu)
+{
+	const struct plan_event *event = &opener->plan->events[index];
+	const struct perf_event_attr *clock = &event->attr;
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.size = clock->size,
+		.config = PERF_COUNT_SW_BPF_OUTPUT,
+		.sample_period = 1,
+		.sample_type = clock->sample_type,
+		.read_format = clock->read_format,
+		.sample_id_all = clock->sample_id_all,
+		.exclude_callchain_kernel = clock->exclude_callchain_kernel,
+		.exclude_callchain_user = clock->exclude_callchain_user,
+		.sample_max_stack = clock->sample_max_stack,
+		.sample_regs_user = clock->sample_regs_user,
+		.sample_regs_intr = clock->sample_regs_intr,
+		.sample_stack_user = clock->sample_stack_user,
+		.use_clockid = clock->use_clockid,
+		.clockid = clock->clockid,
+		.watermark = clock->watermark,
+		.wakeup_watermark = clock->wakeup_watermark,
+	};
+	struct descriptor place = { index, cpu, .thread = -1, .cgroup = -1, .is_output = true };
+
+	place.fd = open_at(opener, &attr, &place, -1);
+	return place.fd < 0 ? refuse_event(opener->plan->machine, event, -1, -place.fd) :
+			      keep_descriptor(opener, place);
+}
+
 // Sets *failed to the event that the kernel refused.
 static struct error *open_group_at(struct opener *opener, size_t leader, struct descriptor place,
 				   size_t *failed)
@@ -104,6 +136,8 @@ static struct error *open_group_at(struct opener *opener, size_t leader, struct 
 		struct perf_event_attr attr = attr_in_group(plan, i, group_fd < 0);
 		if (event->timer_count)
 			plan_event_as_timer(event, place.timer, &attr);
+		if (event->samples_through_bpf)
+			attr.sample_type &= ~(uint64_t)STACK_FIELDS;
 		place.event = i;
 		place.leads = group_fd < 0;
 		place.fd = open_at(opener, &attr, &place, group_fd);
@@ -145,7 +179,7 @@ static struct error *open_group_on_cpu(struct opener *opener, size_t leader, int
 		place.timer = event->timer_count ? (unsigned int)i : 0;
 		error = open_group_at(opener, leader, place, failed);
 	}
-	return error;
+	return !error && event->samples_through_bpf ? open_output(opener, leader, cpu) : error;
 }
 
 static struct error *open_group_everywhere(struct opener *opener, size_t leader, size_t *failed)

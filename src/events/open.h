@@ -30,6 +30,7 @@ struct descriptor {
 	pid_t thread;	    // Or -1.
 	int cgroup;	    // Index into the targets' cgroups, or -1.
 	unsigned int timer; // Which of its event's.
+	bool is_output;	    // See `samples_through_bpf`. It is always on.
 	int fd;
 	uint64_t id; // Ring events only.
 	bool leads;  // It is its group's leader, or alone.

@@ -57,6 +57,10 @@ struct plan_event {
 	// It runs on whole CPUs, and the BPF programs of timed waits tell which of its records are
 	// the target's.
 	bool is_filtered;
+	// The caller sets it for a clock with a BPF program. Its timers then prepare no stack,
+	// which the kernel would do before it asks the program. Where one is wanted, the program
+	// has the CPU's bpf-output event write the sample.
+	bool samples_through_bpf;
 	unsigned int timer_count; // On each CPU, for a clock of whole CPUs; else 0.
 	enum wait_sampling
 		waits; // Its samples are reports of waits. Timed ones need it on whole CPUs.

@@ -9,9 +9,12 @@ int on_sample(void *context)
 	struct hooked_event *current = bpf_map_lookup_elem(&hooked_event, &(__u32){ 0 });
 
 	if (current)
-		*current = (struct hooked_event){ settings.index, settings.may_be_walked,
+		*current = (struct hooked_event){ settings.index,
+						  settings.may_be_walked,
 						  settings.excludes_kernel,
-						  settings.has_kernel_chain };
+						  settings.has_kernel_chain,
+						  .has_outputs = settings.has_outputs,
+						  .place = settings.place };
 	if (!settings.is_filtered)
 		return pass_sample_on(context);
 	bpf_tail_call(context, &hooked, HOOK_FILTER);

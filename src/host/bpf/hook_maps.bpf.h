@@ -20,6 +20,13 @@ struct {
 	__type(value, struct hooked_event);
 } hooked_event SEC(".maps");
 
+// By CPU, and then by the event's place.
+struct {
+	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(int));
+} sample_outputs SEC(".maps");
+
 // When this CPU began its latest report of a wait, for the programs that run after it.
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
@@ -36,9 +43,22 @@ enum {
 	SAMPLE_GOES_ON,
 };
 
+// Has the kernel write the sample, with all that its event asks for.
+static __always_inline int write_sample(void *context)
+{
+	struct hooked_event *event = bpf_map_lookup_elem(&hooked_event, &(__u32){ 0 });
+
+	if (!event || !event->has_outputs)
+		return SAMPLE_GOES_ON;
+	bpf_perf_event_output(
+		context, &sample_outputs,
+		(__u32)(bpf_get_smp_processor_id() * HOOKS_MOST_EVENTS + event->place), event, 0);
+	return SAMPLE_IS_TAKEN;
+}
+
 static __always_inline int pass_sample_on(void *context)
 {
 	bpf_tail_call(context, &hooked, HOOK_PYTHON);
 	bpf_tail_call(context, &hooked, HOOK_WALK);
-	return SAMPLE_GOES_ON;
+	return write_sample(context);
 }

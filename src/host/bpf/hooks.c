@@ -8,13 +8,17 @@ enum {
 	LARGEST_RING = 128 << 20,
 };
 
-struct error *hooks_add(struct hooks *hooks, struct hooked_event event)
+struct error *hooks_add(struct hooks *hooks, struct hooked_event event, int cpu_count)
 {
+	const struct map_size sizes[] = { { "sample_outputs", cpu_count * HOOKS_MOST_EVENTS },
+					  { 0 } };
+
 	if (hooks->count == HOOKS_MOST_EVENTS)
 		return error_new("there are more than %d events", HOOKS_MOST_EVENTS);
+	event.place = (uint8_t)hooks->count;
 	struct error *err =
 		programs_load(&(struct programs_request){ PROGRAMS_OF_HOOK, &event, sizeof(event),
-							  .shares_maps_of = *hooks->stubs },
+							  sizes, *hooks->stubs },
 			      &hooks->stubs[hooks->count]);
 
 	if (!err)
@@ -22,13 +26,28 @@ struct error *hooks_add(struct hooks *hooks, struct hooked_event event)
 	return err;
 }
 
+// The count if it has none.
+static size_t place_of(const struct hooks *hooks, size_t event)
+{
+	size_t place = 0;
+
+	while (place < hooks->count && hooks->events[place].index != event)
+		place++;
+	return place;
+}
+
 int hooks_stub_of(const struct hooks *hooks, size_t event)
 {
-	for (size_t i = 0; i < hooks->count; i++) {
-		if (hooks->events[i].index == event)
-			return programs_descriptor(hooks->stubs[i], "on_sample");
-	}
-	return -1;
+	size_t place = place_of(hooks, event);
+
+	return place < hooks->count ? programs_descriptor(hooks->stubs[place], "on_sample") : -1;
+}
+
+int hooks_set_output(const struct hooks *hooks, size_t event, int cpu, int fd)
+{
+	uint32_t slot = (uint32_t)(cpu * HOOKS_MOST_EVENTS) + (uint32_t)place_of(hooks, event);
+
+	return programs_map_set(*hooks->stubs, "sample_outputs", &slot, &fd);
 }
 
 struct error *hooks_plug_in(const struct hooks *hooks, enum hook_slot slot,

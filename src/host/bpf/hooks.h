@@ -5,6 +5,10 @@
 
 #include <linux/types.h>
 
+enum {
+	HOOKS_MOST_EVENTS = 8
+};
+
 enum hook_slot {
 	HOOK_FILTER,
 	HOOK_PYTHON,
@@ -15,6 +19,8 @@ enum hook_slot {
 struct hooked_event {
 	__u8 index, may_be_walked, excludes_kernel, has_kernel_chain;
 	__u8 is_filtered; // Only what HOOK_FILTER passes on is sampled.
+	__u8 has_outputs; // A sample that goes on is written by another event, in `sample_outputs`.
+	__u8 place;	  // Among the hooked events.
 };
 
 // The same for a process and those that it forks, until they exec. /proc/PID/stat has all three.
@@ -26,10 +32,6 @@ static inline __u64 image_token(__u64 start_code, __u64 end_code, __u64 start_st
 #ifndef __bpf__
 #include "host/bpf/programs.h"
 
-enum {
-	HOOKS_MOST_EVENTS = 8
-};
-
 // A zeroed one is empty.
 struct hooks {
 	struct programs *stubs[HOOKS_MOST_EVENTS]; // They share the maps of the first.
@@ -37,9 +39,12 @@ struct hooks {
 	size_t count;
 };
 
-struct error *hooks_add(struct hooks *hooks, struct hooked_event event);
+// `cpu_count` is one more than the highest CPU number.
+struct error *hooks_add(struct hooks *hooks, struct hooked_event event, int cpu_count);
 // The descriptor of that event's stub, for PERF_EVENT_IOC_SET_BPF, or -1.
 int hooks_stub_of(const struct hooks *hooks, size_t event);
+// Returns 0 or a negative errno.
+int hooks_set_output(const struct hooks *hooks, size_t event, int cpu, int fd);
 struct error *hooks_plug_in(const struct hooks *hooks, enum hook_slot slot,
 			    const struct programs *programs, const char *program);
 void hooks_clear(struct hooks *hooks);

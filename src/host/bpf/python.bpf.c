@@ -213,7 +213,7 @@ int on_sample(void *context)
 {
 	read_frames(0);
 	bpf_tail_call(context, &hooked, HOOK_WALK);
-	return SAMPLE_GOES_ON;
+	return write_sample(context);
 }
 
 SEC("raw_tp")

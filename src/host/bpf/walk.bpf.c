@@ -302,8 +302,8 @@ static __always_inline bool copy_stack(void *context, struct walk_state *walk,
 				    (void *)sp);
 }
 
-SEC("perf_event")
-int on_sample(void *context)
+// Whether a report has taken the sample's place.
+static __always_inline bool walk_stack(void *context)
 {
 	const struct hooked_event *event = bpf_map_lookup_elem(&hooked_event, &(__u32){ 0 });
 	struct walk_state *walk = bpf_map_lookup_elem(&walks, &(__u32){ 0 });
@@ -312,7 +312,7 @@ int on_sample(void *context)
 
 	if (!event || !event->may_be_walked || !walk || !mm ||
 	    task->flags & (PF_VCPU | PF_KTHREAD | PF_EXITING))
-		return SAMPLE_GOES_ON;
+		return false;
 	struct walk_report *report = &walk->report;
 
 	report->time = bpf_ktime_get_ns();
@@ -323,12 +323,12 @@ int on_sample(void *context)
 	describe_interrupt(context, report);
 	// Skid is for user space to judge.
 	if ((report->in_kernel && event->excludes_kernel) || !take_user_registers(walk))
-		return SAMPLE_GOES_ON;
+		return false;
 	if (report->in_kernel && event->has_kernel_chain) {
 		long size = bpf_get_stack(context, report->frames, 8 * WALK_KERNEL_FRAMES, 0);
 
 		if (size <= 0)
-			return SAMPLE_GOES_ON;
+			return false;
 		report->kernel_count = size >> 3;
 	}
 	const __u32 *slot = bpf_map_lookup_elem(&process_slots, &report->token);
@@ -343,9 +343,15 @@ int on_sample(void *context)
 	bpf_loop(WALK_USER_FRAMES, step, NULL, 0);
 	if (report->missed) {
 		send(report, task);
-		return SAMPLE_GOES_ON;
+		return false;
 	}
 	if (!walk->is_whole && (settings.keeps_samples || !copy_stack(context, walk, task)))
-		return SAMPLE_GOES_ON;
-	return send(report, task) && !settings.keeps_samples ? SAMPLE_IS_TAKEN : SAMPLE_GOES_ON;
+		return false;
+	return send(report, task) && !settings.keeps_samples;
+}
+
+SEC("perf_event")
+int on_sample(void *context)
+{
+	return walk_stack(context) ? SAMPLE_IS_TAKEN : write_sample(context);
 }
