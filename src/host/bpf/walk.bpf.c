@@ -22,7 +22,7 @@ enum {
 	MAPPING_STEPS = 9,
 	BLOCK_BYTES = 512, // Of the stack, read at once: the call costs more than the bytes.
 	FRAME_POINTER_FRAMES = 127,
-	RECENT_ROW_BITS = 11,
+	RECENT_ROW_BITS = 10, // They fill the largest value that a CPU can have of its own.
 };
 
 #define ARM64_ADDRESS_MASK ((1UL << 48) - 1)
@@ -41,6 +41,10 @@ struct walk_state {
 struct recent_row {
 	__u64 address, edition;
 	struct walk_row row;
+};
+
+struct recent_rows {
+	struct recent_row by_hash[1 << RECENT_ROW_BITS];
 };
 
 const volatile struct walk_settings settings;
@@ -73,12 +77,13 @@ struct {
 	__type(value, struct walk_state);
 } walks SEC(".maps");
 
-// Callers repeat from sample to sample, and this spares them two searches each.
+// Callers repeat from sample to sample, and this spares them two searches each. It is one value,
+// as each has a pointer of its own that would miss the cache too.
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1 << RECENT_ROW_BITS);
+	__uint(max_entries, 1);
 	__type(key, __u32);
-	__type(value, struct recent_row);
+	__type(value, struct recent_rows);
 } recent_rows SEC(".maps");
 
 struct {
@@ -176,19 +181,18 @@ static __always_inline bool follow(struct walk_state *walk, const struct walk_ro
 static long step(__u32 index, void *unused)
 {
 	struct walk_state *walk = bpf_map_lookup_elem(&walks, &(__u32){ 0 });
+	struct recent_rows *recents = bpf_map_lookup_elem(&recent_rows, &(__u32){ 0 });
 
-	if (!walk)
+	if (!walk || !recents)
 		return 1;
 	// A call that never returns can be a function's last instruction.
 	__u64 address = walk->pc - (index > 0);
-	struct recent_row *recent = bpf_map_lookup_elem(
-		&recent_rows, &(__u32){ address * 0x9e3779b97f4a7c15 >> (64 - RECENT_ROW_BITS) });
+	struct recent_row *recent =
+		&recents->by_hash[address * 0x9e3779b97f4a7c15 >> (64 - RECENT_ROW_BITS)];
 
 	walk->report.frames[AT_MOST(walk->report.kernel_count + index,
 				    WALK_KERNEL_FRAMES + WALK_USER_FRAMES - 1)] = walk->pc;
 	walk->report.user_count = index + 1;
-	if (!recent)
-		return 1;
 	if (!walk->edition || recent->edition != walk->edition || recent->address != address) {
 		const struct walk_row *found = NULL;
 
