@@ -79,6 +79,36 @@ def test_a_forked_child(cleanperf, flags, wrapper):
     assert_known_calls(folded(cleanperf))
 
 
+CALLED_BACK = """
+import ctypes, sys, threading, time
+def spin():
+    end = time.thread_time() + 0.004
+    while time.thread_time() < end: sum(range(999))
+def in_python(): spin()
+@ctypes.CFUNCTYPE(None, ctypes.c_int)
+def called_back(turn):
+    threading.Thread(target=in_python).start()
+    spin()
+for _ in range(50): threading.Thread(target=time.sleep, args=[99], daemon=True).start()
+ctypes.CDLL(sys.argv[1]).call_from_thread(called_back, 150)
+"""
+
+
+@support.needs_root
+@each(runtimes.pythons())
+def test_threads_whose_states_come_and_go_keep_their_own_frames(cleanperf, program, runtime):
+    support.require_bpf()
+    library = program("callbacks", "-shared", "-fPIC", "-pthread")
+    cleanperf("record", "-g", "--", runtime, "-c", CALLED_BACK, library)
+    stacks = folded(cleanperf)
+    native, started = through(stacks, "called_back"), through(stacks, "in_python")
+    assert all("call" in stack for stack in native)
+    assert not any("call" in stack for stack in started)
+    assert sum(native.values()) == pytest.approx(sum(started.values()), rel=0.25)
+    (event,) = cleanperf.report()["events"]
+    assert event["quality"]["runtime_frames_missed"] < 0.02 * event["samples"]
+
+
 def test_a_wait_has_its_python_frames(cleanperf):
     code = "import time\ndef nap(): time.sleep(0.05)\nfor _ in range(20): nap()"
     cleanperf("record", "--off-cpu", "--", PYTHON, "-c", code)

@@ -4,6 +4,7 @@ foreach area : [
   'perfdata',
   'tasks',
   'unwind',
+  'runtime',
   'sample',
   'skid',
   'repair',

@@ -6,6 +6,8 @@
 
 // Between a sample's time and that of the program that ran for it, or for its wait.
 #define LONGEST_LAG_NS (200 * NSEC_PER_USEC)
+// Samples that interrupt the report of a wait have their stacks read before its own.
+#define LONGEST_INTERRUPTION_NS (10 * NSEC_PER_MSEC)
 
 enum {
 	MOST_CODES = 50000
@@ -114,9 +116,10 @@ const struct python_stack *python_stacks_exact(struct python_stacks *stacks,
 	for (const GList *link = queue ? queue->head : NULL; link; link = link->next) {
 		const struct python_stack *stack = link->data;
 
-		if (stack->since > sample->time + LONGEST_LAG_NS)
+		if (stack->since >
+		    sample->time + (sample->raw_size ? LONGEST_INTERRUPTION_NS : LONGEST_LAG_NS))
 			break;
-		if (stack->time >= earliest &&
+		if (distance(stack, sample->time) <= LONGEST_LAG_NS &&
 		    (!nearest || distance(stack, sample->time) < distance(nearest, sample->time)))
 			nearest = stack;
 	}

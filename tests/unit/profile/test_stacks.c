@@ -84,12 +84,12 @@ static void test_in_preorder_a_node_follows_its_parent_or_a_descendant_of_that(v
 {
 	struct stacks *stacks = *state;
 	g_autofree uint32_t *walk = g_new0(uint32_t, stacks->nodes.count);
+	const uint32_t *preorder = stacks_preorder(stacks);
 
-	stacks_order(stacks);
 	for (uint32_t id = 1; id < stacks->nodes.count; id++) {
-		assert_in_range(stacks->preorder[id], 1, stacks->nodes.count - 1);
-		assert_int_equal(walk[stacks->preorder[id]], 0);
-		walk[stacks->preorder[id]] = id;
+		assert_in_range(preorder[id], 1, stacks->nodes.count - 1);
+		assert_int_equal(walk[preorder[id]], 0);
+		walk[preorder[id]] = id;
 	}
 	for (size_t place = 1; place < stacks->nodes.count; place++) {
 		const struct stack_node *node = stacks_at(stacks, walk[place]);
