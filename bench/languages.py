@@ -21,7 +21,7 @@ _PROGRAMS = ROOT / "tests" / "programs"
 _PYTHON = "/usr/bin/python3"
 
 _PY_SPY = "py-spy record -r 1000 -f raw -o spy.txt".split()
-_PAIRS, _STEPS = 200, 10
+_PAIRS, _STEPS = 600, 10
 # As Timed.java: a step of work for each line of input.
 _TIMED = """import json, re, sys, time
 for _ in sys.stdin:

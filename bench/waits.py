@@ -11,6 +11,7 @@ from workloads import UNDER_INTERRUPTS, postgres
 
 _AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 _ROUNDS = 7
+_FLOOD_ROUNDS = 21
 # Off-CPU time by user and kernel stack, as bpftrace's users ask for it.
 _SAME_QUESTION = """
 tracepoint:sched:sched_switch /comm == "waits"/ {
@@ -126,7 +127,7 @@ def _flood(bench: Bench) -> None:
     def own(rows: list[dict[str, Any]]) -> float:
         return float(sum(row["period"] for row in rows if row["irq"] == "-")) / 1e6
 
-    rounds = [(record("taskset", "-c", 1), record(UNDER_INTERRUPTS)) for _ in range(_ROUNDS)]
+    rounds = [(record("taskset", "-c", 1), record(UNDER_INTERRUPTS)) for _ in range(_FLOOD_ROUNDS)]
     hits = [row for _, rows in rounds for row in rows if row["irq"] != "-"]
     unnamed = sum(row["period"] for row in hits if row["irq"] == "unknown")
     share = 100 * unnamed / sum(row["period"] for row in hits)

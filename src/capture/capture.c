@@ -101,6 +101,10 @@ struct error *capture_make_plan(struct capture *capture)
 		return err;
 
 	capture->plan = plan;
+	if (plan->events->is_filtered && !stack_helpers_can_hook(options, plan, plan->events)) {
+		capture->options.request.clock_may_take_cpus = false;
+		return capture_make_plan(capture);
+	}
 	capture->ring_size = ring_size_for(capture, capture->plan);
 	for (size_t i = 0; i < capture->plan->ring_event_count; i++) {
 		struct perf_event_attr *attr = &capture->plan->events[i].attr;

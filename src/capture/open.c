@@ -35,19 +35,21 @@ static struct error *fork_command(struct capture *capture)
 		.stdout_to_stderr = !g_strcmp0(options->output.path, "-"),
 	};
 
-	if (!options->command)
-		return NULL;
+	return options->command ? workload_prepare(&command, &capture->workload) : NULL;
+}
 
-	struct error *err = workload_prepare(&command, &capture->workload);
-	g_autofree char *program = g_find_program_in_path(options->command[0]);
-	if (!err && program && capture->plan->scope == SCOPE_WORKLOAD &&
-	    !capture->plan->events->is_filtered && changes_identity(program))
+static void warn_of_identity(struct capture *capture)
+{
+	if (capture->plan->scope != SCOPE_WORKLOAD || capture->plan->events->is_filtered)
+		return;
+	g_autofree char *program = g_find_program_in_path(capture->options.command[0]);
+
+	if (program && changes_identity(program))
 		capture_notice(
 			capture,
 			"%s is setuid or setgid, and the kernel stops sampling a task that "
 			"changes its identity; run cleanperf as its owner, or as root with -a",
 			program);
-	return err;
 }
 
 static struct error *create_pool(struct capture *capture)
@@ -149,7 +151,8 @@ static struct error *attach(struct capture *capture)
 	const struct target_request *request = &capture->options.target;
 	struct error *err = target_resolve(request, &capture->target);
 
-	for (int attempt = 1; !err && !(err = open_on_target(capture)) && request->pids;
+	for (int attempt = 1; !err && !(err = open_on_target(capture)) && request->pids &&
+			      !capture->plan->events->is_filtered;
 	     attempt++) {
 		struct target now;
 
@@ -250,6 +253,7 @@ struct error *capture_open(struct capture *capture)
 	if ((options->control && (err = control_open(options->control, &capture->control))) ||
 	    (err = attach_with_waits(capture)) || (err = find_clock(capture)))
 		return err;
+	warn_of_identity(capture);
 	for (size_t i = 0; i < capture->plan->notices->len; i++)
 		capture_notice(capture, "%s", (char *)capture->plan->notices->pdata[i]);
 

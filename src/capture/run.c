@@ -357,6 +357,7 @@ struct error *capture_run(struct capture *capture)
 				    .online = capture->machine->online,
 				    .whole = capture->plan->scope == SCOPE_WORKLOAD &&
 					     !capture->options.schedule.starts_off &&
+					     !capture->options.request.no_inherit &&
 					     !capture->flight };
 	struct error *err = start(&run) ?: supervise(&run);
 	bool dismissed = false;

@@ -76,6 +76,9 @@ static struct error *begin_file(struct session *session)
 	};
 	struct error *err;
 
+	for (size_t i = 0; i < capture->plan->ring_event_count; i++)
+		settings.clock_timers =
+			MAX(settings.clock_timers, capture->plan->events[i].timer_count);
 	if (capture->options.request.cgroups)
 		synthesize_cgroups(capture->records, capture->ring_layout->events);
 	pass_on(capture);
@@ -377,7 +380,7 @@ static bool waits_only_for_a_counter(const struct capture *capture, const struct
 // discard. Returns the losses to full rings since the events were opened.
 static uint64_t tally_kernel_counts(struct session *session)
 {
-	const struct capture *capture = session->capture;
+	struct capture *capture = session->capture;
 	g_autofree struct event_count *sums = read_ring_events(capture->opened);
 	enum tally cause =
 		drain_rings_were_tight(capture->drain) ? TALLY_RING_LOST : TALLY_KERNEL_SKIPPED;
@@ -388,6 +391,7 @@ static uint64_t tally_kernel_counts(struct session *session)
 		uint64_t losses = MAX(sums[i].lost, session->ring_losses[i]);
 
 		counts[cause] += losses - session->ring_losses[i];
+		counts[TALLY_KERNEL_SKIPPED] += stack_helpers_take_unwritten(capture, i);
 		if (capture->plan->events[i].waits == WAITS_TIMED)
 			counts[TALLY_KERNEL_SKIPPED] += wait_source_take_missed(capture->waits);
 		session->ring_losses[i] = losses;

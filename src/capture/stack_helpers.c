@@ -31,6 +31,12 @@ static const char *why_copied(const struct capture_options *options, const struc
 	return kernel_walk_obstacle(plan, event) ?: why_unhooked(options, plan, event);
 }
 
+bool stack_helpers_can_hook(const struct capture_options *options, const struct plan *plan,
+			    const struct plan_event *event)
+{
+	return is_unwound(options, event) && !why_unhooked(options, plan, event);
+}
+
 struct error *stack_helpers_plan(const struct capture_options *options, struct plan *plan)
 {
 	const char *obstacle = "that needs -g";
@@ -202,6 +208,18 @@ void stack_helpers_attend(struct capture *capture)
 	runtimes_attend(helpers->runtimes, now ? now - clock_ns(CLOCK_MONOTONIC) : 0);
 	if (capture->plan->scope == SCOPE_WORKLOAD)
 		drain_hurry(capture->drain, runtimes_are_urgent(helpers->runtimes));
+}
+
+uint64_t stack_helpers_take_unwritten(struct capture *capture, size_t event)
+{
+	uint64_t count = hooks_take_unwritten(&capture->helpers.hooks, event);
+
+	if (count && !capture->helpers.has_unwritten)
+		capture_notice(capture,
+			       "samples were lost on a CPU that had been offline, as in a suspend; "
+			       "--unwind user avoids that");
+	capture->helpers.has_unwritten |= count > 0;
+	return count;
 }
 
 void stack_helpers_tell(struct capture *capture)

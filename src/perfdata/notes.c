@@ -177,7 +177,11 @@ const char *notes_command_line(const struct notes *notes, int32_t pid, uint64_t 
 static bool apply_settings(struct notes *notes, struct cursor payload)
 {
 	notes->present = true;
-	return cursor_copy(&payload, sizeof(notes->settings), &notes->settings);
+	if (!cursor_copy(&payload, offsetof(struct note_settings, clock_timers), &notes->settings))
+		return false;
+	if (!cursor_u64(&payload, &notes->settings.clock_timers))
+		notes->settings.clock_timers = 0;
+	return true;
 }
 
 static bool apply_run(struct notes *notes, struct cursor payload)

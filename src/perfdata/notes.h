@@ -25,6 +25,8 @@ enum note_flag {
 struct note_settings {
 	uint64_t flags;
 	uint64_t read_interval_ns; // 0 without read counters.
+	// A note may end before this.
+	uint64_t clock_timers; // How many share the rate of a clock on each CPU, or 0.
 };
 
 // The run so far. The last one in a file counts.

@@ -107,6 +107,9 @@ void quality_settle(struct profile *profile)
 		if (lost)
 			profile->events[accountable_event(recording, i)].quality.lost += lost;
 		quality->lost += tallies[TALLY_KERNEL_SKIPPED];
+		// Each of a CPU's timers is throttled alone.
+		if (event_counts_time(&recording->events[i].attr))
+			quality->throttled_ns /= MAX(recording->notes.settings.clock_timers, 1);
 		quality->skipped = tallies[TALLY_KERNEL_SKIPPED];
 		quality->skid += tallies[TALLY_SKID_DROPPED];
 		quality->skid_dropped += tallies[TALLY_SKID_DROPPED];

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import signal
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -142,6 +143,16 @@ def program(session_dir):
     return lambda name, *flags, compiler="": workloads.build(
         name, [str(flag) for flag in flags], session_dir, compiler
     )
+
+
+@pytest.fixture(scope="session")
+def ring_poller(program):
+    """A program whose time is spent in a thread of io_uring's."""
+    path = program("ring_poller")
+    done = subprocess.run([path], capture_output=True, check=False)
+    if done.returncode or float(done.stdout) < 0.1:
+        pytest.skip("needs io_uring's polling thread, which is the process's own from Linux 5.12")
+    return path
 
 
 @pytest.fixture

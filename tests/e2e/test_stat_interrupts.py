@@ -73,6 +73,12 @@ def test_threads_children_sleeps_and_migrations_count_exactly(
     assert alone["runs"] == [1000]
 
 
+def test_a_thread_that_io_uring_starts_is_counted(cleanperf, ring_poller):
+    (split,) = stat(cleanperf, "--no-irq", "-e", "task-clock", ring_poller)
+    (plain,) = stat(cleanperf, "-e", "task-clock", ring_poller)
+    assert split["runs"] == pytest.approx(plain["runs"], rel=0.4)
+
+
 def test_a_tasks_own_events_lose_nothing_to_a_flood_or_a_rival(
     cleanperf, under_interrupts, program, getppid, background
 ):

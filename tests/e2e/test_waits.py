@@ -276,3 +276,10 @@ def test_the_timers_of_a_cpu_add_up_to_the_rate(cleanperf, perf, program):
     assert set(periods) == {"500000"} and len(periods) == pytest.approx(2000, rel=0.2)
     switches = perf("script", "--show-switch-events", "--ns", "-F", "time").stdout.splitlines()
     assert 0 < sum("SWITCH" in line for line in switches) < len(periods)
+
+
+@needs_root
+def test_a_thread_that_io_uring_starts_is_followed(cleanperf, ring_poller):
+    used = float(cleanperf("record", "--off-cpu", ring_poller).stdout)
+    event = wall(cleanperf, "--irq-in-task", "--sort", "context")
+    assert seconds(event, context="kernel") == pytest.approx(used, rel=0.25)

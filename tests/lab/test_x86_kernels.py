@@ -76,6 +76,17 @@ def test_the_cpus_timers_keep_to_the_target_of_off_cpu(x86_guest):
     assert [row["comm"] for row in event["rows"]] == ["spin"] and event["samples"] > 20
 
 
+def test_samples_on_a_cpu_that_was_offline_are_recorded_or_counted(x86_guest):
+    x86_guest.install("spin", "-O2")
+    switch = "/sys/devices/system/cpu/cpu1/online"
+    steps = f"echo 0 >{switch}; echo 1 >{switch}; timeout 2 taskset -c 1 spin 99999; true"
+    done = x86_guest(f"cleanperf record -g -F 200 -- sh -c '{steps}'")
+    (event,) = x86_guest.report("--irq-in-task --sort comm")["events"]
+    lost = event["quality"]["lost"]
+    assert event["samples"] + lost > 250
+    assert lost < 50 or "had been offline" in done.stderr
+
+
 def test_unwinding_in_the_kernel(x86_guest):
     x86_guest.install("deep_stack", "-O2")
     record = "cleanperf record -g -F 200 --unwind kernel -- deep_stack 300 512 4"

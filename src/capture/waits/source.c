@@ -26,21 +26,35 @@ struct wait_source {
 	GQueue ready; // struct queued_record, oldest first.
 };
 
-// Loading the programs took a while, and only from now on do they see threads being born.
+// The threads that are followed hand that on, and a second list has those that were born before.
 static struct error *follow_target(struct wait_source *source)
 {
 	const struct capture *capture = source->capture;
-	bool is_command = capture->plan->scope == SCOPE_WORKLOAD;
-	struct target now = { 0 };
+	struct target now;
 
-	if (capture->plan->scope == SCOPE_THREADS)
-		error_free(target_resolve(&capture->options.target, &now));
 	vec_for_each(thread, &source->threads)
-		wait_timer_want(source->timer, thread->tid, is_command);
+		wait_timer_want(source->timer, thread->tid, capture->plan->scope == SCOPE_WORKLOAD);
+	struct error *err = wait_timer_pass(source->timer, PASS_FOLLOW, 0, NULL);
+
+	if (err || capture->plan->scope != SCOPE_THREADS)
+		return err;
+	error_free(target_resolve(&capture->options.target, &now));
 	for (size_t i = 0; i < now.thread_count; i++)
 		wait_timer_want(source->timer, now.threads[i].tid, false);
 	target_deinit(&now);
-	return wait_timer_pass(source->timer, PASS_FOLLOW, 0, NULL);
+	if ((err = wait_timer_pass(source->timer, PASS_FOLLOW, 0, NULL)))
+		return err;
+	// The threads' own events are tried next, and tell the user.
+	return source->is_filtered && !wait_source_has_threads(source) ?
+		       error_new("the target has ended") :
+		       NULL;
+}
+
+// Timers that start together first fire milliseconds later, and would miss a command's start. So
+// they run while the programs load and no thread is followed, and keep their phases when they stop.
+static struct error *run_timers(const struct wait_source *source, bool on)
+{
+	return source->is_filtered ? opened_plan_enable(source->capture->opened, on) : NULL;
 }
 
 static struct error *open_timer(struct wait_source *source)
@@ -68,7 +82,10 @@ static struct error *open_timer(struct wait_source *source)
 		.filters = source->is_filtered,
 		.reports_a_second = frequency * cpu_list_count(&capture->cpus) / SAMPLES_PER_REPORT,
 	};
-	struct error *err = wait_timer_open(&options, &source->timer) ?: follow_target(source);
+	struct error *err = run_timers(source, true)			      ?:
+				    wait_timer_open(&options, &source->timer) ?:
+				    run_timers(source, false)		      ?:
+										follow_target(source);
 
 	for (size_t i = 0; !err && i < capture->opened->count; i++) {
 		const struct descriptor *descriptor = &capture->opened->descriptors[i];

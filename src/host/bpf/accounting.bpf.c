@@ -159,14 +159,15 @@ int on_arrival(void *context)
 	return 0;
 }
 
-SEC("raw_tp/sched_process_fork")
+// Unlike sched_process_fork, it also sees the threads that io_uring starts.
+SEC("raw_tp/task_newtask")
 int on_fork(struct bpf_raw_tracepoint_args *context)
 {
-	__u64 parent = context->args[0];
+	__u64 parent = bpf_get_current_task();
 	__u32 *account = bpf_map_lookup_elem(&followed, &parent);
 
 	if (account && settings.inherit)
-		follow(context->args[1], *account);
+		follow(context->args[0], *account);
 	return 0;
 }
 

@@ -27,6 +27,14 @@ struct {
 	__uint(value_size, sizeof(int));
 } sample_outputs SEC(".maps");
 
+// By the event's place: the samples whose output event was gone.
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, HOOKS_MOST_EVENTS);
+	__type(key, __u32);
+	__type(value, __u64);
+} unwritten SEC(".maps");
+
 // When this CPU began its latest report of a wait, for the programs that run after it.
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
@@ -43,6 +51,8 @@ enum {
 	SAMPLE_GOES_ON,
 };
 
+#define RING_IS_FULL (-28) // -ENOSPC. The kernel counts those.
+
 // Has the kernel write the sample, with all that its event asks for.
 static __always_inline int write_sample(void *context)
 {
@@ -50,9 +60,13 @@ static __always_inline int write_sample(void *context)
 
 	if (!event || !event->has_outputs)
 		return SAMPLE_GOES_ON;
-	bpf_perf_event_output(
-		context, &sample_outputs,
-		(__u32)(bpf_get_smp_processor_id() * HOOKS_MOST_EVENTS + event->place), event, 0);
+	__u32 place = event->place, slot = bpf_get_smp_processor_id() * HOOKS_MOST_EVENTS + place;
+	long status = bpf_perf_event_output(context, &sample_outputs, slot, event, 0);
+	__u64 *count =
+		status && status != RING_IS_FULL ? bpf_map_lookup_elem(&unwritten, &place) : NULL;
+
+	if (count)
+		__sync_fetch_and_add(count, 1);
 	return SAMPLE_IS_TAKEN;
 }
 

@@ -50,6 +50,18 @@ int hooks_set_output(const struct hooks *hooks, size_t event, int cpu, int fd)
 	return programs_map_set(*hooks->stubs, "sample_outputs", &slot, &fd);
 }
 
+uint64_t hooks_take_unwritten(struct hooks *hooks, size_t event)
+{
+	uint32_t place = (uint32_t)place_of(hooks, event);
+
+	if (place == hooks->count)
+		return 0;
+	uint64_t before = hooks->unwritten[place];
+
+	programs_map_get(*hooks->stubs, "unwritten", &place, &hooks->unwritten[place]);
+	return hooks->unwritten[place] - before;
+}
+
 struct error *hooks_plug_in(const struct hooks *hooks, enum hook_slot slot,
 			    const struct programs *programs, const char *program)
 {

@@ -36,6 +36,7 @@ static inline __u64 image_token(__u64 start_code, __u64 end_code, __u64 start_st
 struct hooks {
 	struct programs *stubs[HOOKS_MOST_EVENTS]; // They share the maps of the first.
 	struct hooked_event events[HOOKS_MOST_EVENTS];
+	uint64_t unwritten[HOOKS_MOST_EVENTS];
 	size_t count;
 };
 
@@ -45,6 +46,8 @@ struct error *hooks_add(struct hooks *hooks, struct hooked_event event, int cpu_
 int hooks_stub_of(const struct hooks *hooks, size_t event);
 // Returns 0 or a negative errno.
 int hooks_set_output(const struct hooks *hooks, size_t event, int cpu, int fd);
+// The samples that found their output event gone, since the last call.
+uint64_t hooks_take_unwritten(struct hooks *hooks, size_t event);
 struct error *hooks_plug_in(const struct hooks *hooks, enum hook_slot slot,
 			    const struct programs *programs, const char *program);
 void hooks_clear(struct hooks *hooks);

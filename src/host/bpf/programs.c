@@ -235,6 +235,11 @@ int programs_map_set(const struct programs *programs, const char *map, const voi
 	return bpf_map_update_elem(bpf_map__fd(map_named(programs, map)), key, value, 0);
 }
 
+int programs_map_get(const struct programs *programs, const char *map, const void *key, void *ret)
+{
+	return bpf_map_lookup_elem(bpf_map__fd(map_named(programs, map)), key, ret);
+}
+
 void programs_map_delete(const struct programs *programs, const char *map, const void *key)
 {
 	bpf_map_delete_elem(bpf_map__fd(map_named(programs, map)), key);

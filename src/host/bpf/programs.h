@@ -54,6 +54,7 @@ int programs_iterate(const struct programs *programs, const char *program, GByte
 void *programs_map_memory(struct programs *programs, const char *map);
 int programs_map_set(const struct programs *programs, const char *map, const void *key,
 		     const void *value);
+int programs_map_get(const struct programs *programs, const char *map, const void *key, void *ret);
 void programs_map_delete(const struct programs *programs, const char *map, const void *key);
 // Puts a program into an array of programs, which may be another set's.
 int programs_chain(const struct programs *to, const char *map, uint32_t slot,

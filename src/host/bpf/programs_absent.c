@@ -31,6 +31,7 @@ NEVER_CALLED(int programs_run(const struct programs *programs, const char *progr
 NEVER_CALLED(int programs_iterate(const struct programs *programs, const char *program, GByteArray *out))
 NEVER_CALLED(void *programs_map_memory(struct programs *programs, const char *map))
 NEVER_CALLED(int programs_map_set(const struct programs *programs, const char *map, const void *key, const void *value))
+NEVER_CALLED(int programs_map_get(const struct programs *programs, const char *map, const void *key, void *ret))
 NEVER_CALLED(void programs_map_delete(const struct programs *programs, const char *map, const void *key))
 NEVER_CALLED(int programs_chain(const struct programs *to, const char *map, uint32_t slot, const struct programs *from, const char *program))
 NEVER_CALLED(int programs_descriptor(const struct programs *programs, const char *program))

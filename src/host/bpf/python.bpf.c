@@ -156,8 +156,7 @@ static __always_inline void report_stack(struct python_walk *walk, __u32 level,
 	__u64 *known =
 		bpf_map_lookup_elem(&known_threads, &(__u32){ key >> (64 - KNOWN_THREAD_BITS) });
 
-	walk->stack.time = bpf_ktime_get_ns();
-	walk->stack.since = since ?: walk->stack.time;
+	walk->stack.since = since ?: bpf_ktime_get_ns();
 	walk->stack.tid = (__u32)ids;
 	walk->pid = ids >> 32;
 	walk->salt ^= (own_ids & ~0xffffffffUL) ^ epoch << 56;
@@ -166,6 +165,7 @@ static __always_inline void report_stack(struct python_walk *walk, __u32 level,
 	// A frame that marks a call from native code takes a turn too.
 	for (int turn = 0; turn < 2 * PYTHON_MOST_FRAMES && step(level); turn++)
 		continue;
+	walk->stack.time = bpf_ktime_get_ns();
 	if (!walk->stack.count)
 		*known = 0;
 	__u32 size = __builtin_offsetof(struct python_stack, frames) +

@@ -283,10 +283,11 @@ int on_sample(void *context)
 	return thread && !thread->awaits_exec ? pass_sample_on(context) : SAMPLE_IS_TAKEN;
 }
 
-SEC("raw_tp/sched_process_fork")
+// Unlike sched_process_fork, it also sees the threads that io_uring starts.
+SEC("raw_tp/task_newtask")
 int on_fork(struct bpf_raw_tracepoint_args *context)
 {
-	__u64 parent = context->args[0], child = context->args[1];
+	__u64 parent = bpf_get_current_task(), child = context->args[0];
 
 	if (settings.inherit && find_thread(parent))
 		return follow(child, RUNNABLE, false);
@@ -317,8 +318,12 @@ static __always_inline void follow_if_wanted(struct task_struct *task, __u64 key
 	__u32 *awaits_exec = bpf_map_lookup_elem(&seeds, &tid);
 	enum state state = !wants_to_run((void *)key) ? BLOCKED : task->on_cpu ? RUNNING : RUNNABLE;
 
-	if ((awaits_exec || is_in_scope((void *)key)) && !(task->flags & PF_EXITING))
-		follow(key, state, awaits_exec && *awaits_exec);
+	if (!awaits_exec && !is_in_scope((void *)key))
+		return;
+	follow(key, state, awaits_exec && *awaits_exec);
+	// Only now, or it could end in between and leave its address to another task.
+	if (BPF_CORE_READ((struct task_struct *)key, flags) & PF_EXITING)
+		forget(key);
 }
 
 static __always_inline long report_open_wait(struct bpf_iter__task *context,
