@@ -1,5 +1,7 @@
 #include "capture/wait_rules.h"
 
+#include <math.h>
+
 #include "binary/binary.h"
 #include "binary/runtime_frames.h"
 #include "host/bpf/waits_layout.h"
@@ -9,6 +11,12 @@
 enum {
 	MOST_WAKERS = 65536, // Those whose wait's report was lost would otherwise stay for ever.
 	ENDED_THREADS = 4096,
+	DEVIATIONS_BEYOND_CHANCE = 4,
+};
+
+struct running_account {
+	int64_t unsampled_ns;		      // A thread's running time, less that of its samples.
+	int64_t short_ns, short_unsampled_ns; // Of its short turns, since the last estimate.
 };
 
 struct lent_stack {
@@ -19,10 +27,10 @@ struct lent_stack {
 struct wait_rules {
 	const struct architecture *architecture;
 	struct classifier *classifier;
-	GHashTable *wakers;	  // struct wait_details, by key.
-	GHashTable *lent_stacks;  // By thread.
-	GHashTable *unsampled_ns; // By thread: its running time less its samples', as an int64_t.
-	int64_t clock_period;	  // 0 if the kernel is sampled.
+	GHashTable *wakers;	 // struct wait_details, by key.
+	GHashTable *lent_stacks; // By thread.
+	GHashTable *accounts;	 // By thread.
+	int64_t clock_period;	 // 0 if nothing is estimated.
 	// The poller may report a thread after its end, so the latest are remembered.
 	int32_t ended[ENDED_THREADS];
 	size_t ended_count;
@@ -48,7 +56,7 @@ void wait_rules_destroy(struct wait_rules *rules)
 {
 	g_hash_table_unref(rules->wakers);
 	g_hash_table_unref(rules->lent_stacks);
-	g_hash_table_unref(rules->unsampled_ns);
+	g_hash_table_unref(rules->accounts);
 	vec_free(&rules->chain);
 	g_free(rules);
 }
@@ -65,38 +73,68 @@ void wait_rules_lend_stack(struct wait_rules *rules, const struct perf_sample *s
 	g_hash_table_insert(rules->lent_stacks, GINT_TO_POINTER(sample->tid), lent);
 }
 
-static int64_t *unsampled_ns_of(struct wait_rules *rules, int32_t tid)
+static struct running_account *account_of(struct wait_rules *rules, int32_t tid)
 {
-	int64_t *ns = g_hash_table_lookup(rules->unsampled_ns, GINT_TO_POINTER(tid));
+	struct running_account *account =
+		g_hash_table_lookup(rules->accounts, GINT_TO_POINTER(tid));
 
-	if (!ns)
-		g_hash_table_insert(rules->unsampled_ns, GINT_TO_POINTER(tid),
-				    ns = g_new0(int64_t, 1));
-	return ns;
+	if (!account)
+		g_hash_table_insert(rules->accounts, GINT_TO_POINTER(tid),
+				    account = g_new0(struct running_account, 1));
+	return account;
 }
 
 void wait_rules_count_running(struct wait_rules *rules, const struct perf_sample *sample)
 {
-	*unsampled_ns_of(rules, sample->tid) -= (int64_t)sample->period;
+	account_of(rules, sample->tid)->unsampled_ns -= (int64_t)sample->period;
 }
 
-// The clock's ticks that fell in the kernel. What is less than a period may yet end in a sample.
-static uint64_t take_kernel_time(struct wait_rules *rules, int32_t tid, uint64_t ran_ns)
+// The ticks of the thread's own clock that fell in the kernel. What is less than a period may yet
+// end in a sample.
+static int64_t take_missed_ticks(struct running_account *account, int64_t period)
 {
-	int64_t *unsampled = unsampled_ns_of(rules, tid);
+	int64_t missed = MAX(account->unsampled_ns, 0) / period * period;
 
-	*unsampled += (int64_t)ran_ns;
-	int64_t missed = MAX(*unsampled, 0) / rules->clock_period * rules->clock_period;
+	account->unsampled_ns -= missed;
+	return missed;
+}
 
-	*unsampled -= missed;
-	return (uint64_t)missed;
+// The CPUs' timers hit short turns by chance, so only what chance cannot explain is missing.
+static int64_t take_missed_turns(struct running_account *account, int64_t period,
+				 const struct wait_report *report)
+{
+	if (report->ran_ns <= report->turns * (uint64_t)WAITS_LONGEST_WAY_NS) {
+		account->short_ns += (int64_t)report->ran_ns;
+		account->short_unsampled_ns += account->unsampled_ns;
+	}
+	int64_t missed = account->short_unsampled_ns;
+
+	account->unsampled_ns = 0;
+	if ((double)missed <=
+	    DEVIATIONS_BEYOND_CHANCE * sqrt((double)account->short_ns * (double)period))
+		return 0;
+	account->short_ns = account->short_unsampled_ns = 0;
+	return missed;
+}
+
+static uint64_t take_kernel_time(struct wait_rules *rules, int32_t tid, bool is_polled,
+				 const struct wait_report *report)
+{
+	// The report of an open wait tells nothing of the thread's turns.
+	if (!rules->clock_period || !(is_polled || report->turns))
+		return 0;
+	struct running_account *account = account_of(rules, tid);
+
+	account->unsampled_ns += (int64_t)report->ran_ns;
+	return (uint64_t)(is_polled ? take_missed_ticks(account, rules->clock_period) :
+				      take_missed_turns(account, rules->clock_period, report));
 }
 
 void wait_rules_forget_thread(struct wait_rules *rules, int32_t tid)
 {
 	int32_t *oldest = &rules->ended[rules->ended_count++ % ENDED_THREADS];
 
-	g_hash_table_remove(rules->unsampled_ns, GINT_TO_POINTER(*oldest));
+	g_hash_table_remove(rules->accounts, GINT_TO_POINTER(*oldest));
 	g_hash_table_remove(rules->lent_stacks, GINT_TO_POINTER(*oldest));
 	*oldest = tid;
 	g_hash_table_remove(rules->lent_stacks, GINT_TO_POINTER(tid));
@@ -232,7 +270,7 @@ size_t wait_rules_apply(struct wait_rules *rules, const struct perf_event_attr *
 		ret[count].marks |= MARK_RUNNABLE;
 		ret[count++].period = report.runnable_ns;
 	}
-	wait.period = rules->clock_period ? take_kernel_time(rules, wait.tid, report.ran_ns) : 0;
+	wait.period = take_kernel_time(rules, wait.tid, is_polled, &report);
 	wait.marks |= MARK_KERNEL_TIME;
 	if (wait.period)
 		ret[count++] = wait;

@@ -53,7 +53,7 @@ struct plan_event {
 	bool callchain_is_internal;  // Collected for contexts or skid; the user asked for none.
 	bool registers_are_internal; // REGS_USER is there only for skid or unwinding.
 	bool unwind;		     // Has a stack copy.
-	bool misses_kernel_time; // A user-only clock beside polled waits, where that is estimated.
+	bool misses_kernel_time;     // A clock beside waits, by whose reports that is estimated.
 	// It runs on whole CPUs, and the BPF programs of timed waits tell which of its records are
 	// the target's.
 	bool is_filtered;

@@ -50,6 +50,20 @@ static void let_clock_take_cpus(const struct planner *planner, struct draft *clo
 	draft_add_reason(clock, "it runs on whole CPUs, and BPF keeps the target's samples");
 }
 
+// NULL unless the missing time can be estimated.
+static const char *why_kernel_time_is_missed(const struct plan_request *request,
+					     const struct plan_event *clock)
+{
+	if (request->leaves_out_cpus ||
+	    event_clock_period(&clock->attr) > LONGEST_PERIOD_TO_ESTIMATE_BY)
+		return NULL;
+	if (request->waits == WAITS_POLLED && clock->attr.exclude_kernel)
+		return "the kernel is not sampled, so its time is estimated: each thread's running time, less that of its samples";
+	if (clock->is_filtered && !clock->attr.exclude_kernel && !clock->attr.exclude_user)
+		return "a CPU's timer misses the first microseconds after a thread wakes, so those are estimated: the time of a thread's short turns, less that of their samples";
+	return NULL;
+}
+
 struct error *plan_waits(struct planner *planner)
 {
 	const struct plan_request *request = planner->request;
@@ -81,15 +95,12 @@ struct error *plan_waits(struct planner *planner)
 			request->waits == WAITS_TIMED ?
 				"BPF programs time every wait, and sample them by their length" :
 				"without BPF, the recorder looks at each thread in /proc about every millisecond"));
-	if (request->waits != WAITS_POLLED || !clock || !clock->attr.exclude_kernel ||
-	    request->leaves_out_cpus ||
-	    event_clock_period(&clock->attr) > LONGEST_PERIOD_TO_ESTIMATE_BY)
-		return NULL;
-	clock->misses_kernel_time = true;
-	g_ptr_array_insert(
-		planner->drafts, (int)sampled + 1,
-		draft_of_waits(
-			planner, KERNEL_TIME_EVENT,
-			"the kernel is not sampled, so its time is estimated: each thread's running time, less that of its samples"));
+	const char *why = clock ? why_kernel_time_is_missed(request, clock) : NULL;
+
+	if (why) {
+		clock->misses_kernel_time = true;
+		g_ptr_array_insert(planner->drafts, (int)sampled + 1,
+				   draft_of_waits(planner, KERNEL_TIME_EVENT, why));
+	}
 	return NULL;
 }

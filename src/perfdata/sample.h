@@ -24,9 +24,8 @@ enum sample_mark {
 	MARK_RUNTIME_FRAMES = 1 << 11, // Its chain has some; see binary/runtime_frames.h.
 	MARK_RUNTIME_MISSED = 1 << 12, // An interpreter ran, and its frames could not be had.
 	MARK_UNWOUND_IN_KERNEL = 1 << 13,
-	MARK_OVERTAKEN = 1 << 14, // Moved from an interrupt to the code that it hit.
-	MARK_KERNEL_TIME =
-		1 << 15, // No wait, but running time that no user-only sample stands for.
+	MARK_OVERTAKEN = 1 << 14,   // Moved from an interrupt to the code that it hit.
+	MARK_KERNEL_TIME = 1 << 15, // No wait, but running time that no sample stands for.
 	MARKS_OF_SKID = MARK_SKID_MOVED | MARK_SKID_UNPLACED,
 };
 

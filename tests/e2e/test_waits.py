@@ -141,7 +141,7 @@ def test_perf_reads_the_same_total(cleanperf, perf, phases):
     text = perf("report", "--stdio", "-i", phases[0], "-g", "none", "--sort", "comm").stdout
     theirs = [int(count) for count in re.findall(r"Event count \(approx.\): (\d+)", text)]
     ours = cleanperf.report("-i", phases[0])["events"]
-    assert [event["name"] for event in ours] == ["cpu-clock", "offcpu-time"]
+    assert [event["name"] for event in ours[:2]] == ["cpu-clock", "offcpu-time"]
     assert [event["period"] for event in ours] == theirs
 
 
@@ -266,6 +266,15 @@ def test_a_thread_that_sleeps_often_is_not_in_step_with_the_cpus_timers(
     event = cleanperf.report("--irq-in-task", "--children", "--sort", "symbol")["events"][0]
     found = seconds(event, "children_period", symbol="work_briefly")
     assert found == pytest.approx(float(truth), rel=0.25)
+
+
+@needs_root
+def test_turns_too_short_for_the_cpus_timers_are_estimated(cleanperf, program):
+    support.require_bpf()
+    done = cleanperf("record", "--off-cpu", program("waits", *FLAGS), "paced", 0)
+    event = wall(cleanperf, "--irq-in-task", "--sort", "symbol")
+    assert seconds(event, "children_period", symbol="main") == pytest.approx(1, rel=0.025)
+    assert "short tasks" not in done.stderr
 
 
 @needs_root

@@ -15,7 +15,6 @@
 
 #define SHORTEST_INTERVAL NSEC_PER_MSEC
 #define SHORTEST_WEIGHT (250 * NSEC_PER_USEC)
-#define LONGEST_WAY_TO_A_WAIT (100 * NSEC_PER_USEC)
 #define LONGEST_HELD NSEC_PER_SEC
 
 enum {
@@ -86,7 +85,7 @@ static void report_running(struct poller *poller, struct watched *thread,
 	uint64_t ran = time.running_ns - MIN(time.running_ns, thread->running_reported);
 	struct snapshot snapshot = { thread->id.pid, thread->id.tid, now, { .ran_ns = ran } };
 
-	if (thread->wait && ran <= (time.turns - thread->turns_reported) * LONGEST_WAY_TO_A_WAIT)
+	if (thread->wait && ran <= (time.turns - thread->turns_reported) * WAITS_LONGEST_WAY_NS)
 		thread->report.ran_ns += ran;
 	else if (ran >= SHORTEST_WEIGHT || (ran && thread->wait))
 		poller->options.deliver(poller->options.context, now,

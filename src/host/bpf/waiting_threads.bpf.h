@@ -18,6 +18,8 @@ enum state {
 struct waiting_thread {
 	__u64 since;
 	__u64 blocked_ns; // The weight of the wait before this turn on the run queue.
+	__u64 ran_ns;	  // Since its last report, in so many turns.
+	__u32 turns;
 	__u16 blocked_phase, runnable_phase;
 	__u8 state;
 	bool was_woken, has_waker, awaits_exec;

@@ -164,6 +164,16 @@ __noinline int has_left_scope(__u64 task)
 	return true;
 }
 
+static __always_inline void begin_wait(struct waiting_thread *thread, enum state state, __u64 now)
+{
+	if (thread->state == RUNNING && (__s64)(now - thread->since) > 0) {
+		thread->ran_ns += now - thread->since;
+		thread->turns++;
+	}
+	thread->since = now;
+	thread->state = state;
+}
+
 // Whether the wait is to be reported.
 static __always_inline bool end_wait(struct waiting_thread *thread, __u64 now,
 				     struct wait_report *ret)
@@ -178,12 +188,15 @@ static __always_inline bool end_wait(struct waiting_thread *thread, __u64 now,
 	} else if (thread->state != RUNNING) {
 		runnable = weigh(thread, RUNNABLE, length);
 	}
+	thread->since = now;
 	thread->state = RUNNING;
 	thread->blocked_ns = 0;
 	thread->was_woken = thread->has_waker = false;
 	if (!(blocked | runnable))
 		return false;
-	*ret = (struct wait_report){ blocked, runnable, length, .has_waker = has_waker };
+	*ret = (struct wait_report){ blocked,	     runnable,	    length,
+				     thread->ran_ns, thread->turns, .has_waker = has_waker };
+	thread->ran_ns = thread->turns = 0;
 	return true;
 }
 
@@ -206,12 +219,10 @@ int on_switch(struct switch_arguments *context)
 	struct waiting_thread *leaving = find_thread(from);
 	__u64 now = 0;
 
-	if (leaving) {
-		leaving->since = now = bpf_ktime_get_ns();
-		leaving->state = state;
-	} else if (settings.target.scope != FOLLOW_TASKS && context->from->pid) {
+	if (leaving)
+		begin_wait(leaving, state, now = bpf_ktime_get_ns());
+	else if (settings.target.scope != FOLLOW_TASKS && context->from->pid)
 		follow_if_in_scope(from, state);
-	}
 	struct waiting_thread *arriving = find_thread(to);
 
 	if (arriving && end_wait(arriving, now ?: bpf_ktime_get_ns(), &arrival->report) &&
@@ -362,7 +373,7 @@ int each_task(struct bpf_iter__task *context)
 		return 0;
 	if (variables.pass == PASS_RESTART) {
 		thread->since = now;
-		thread->blocked_ns = 0;
+		thread->blocked_ns = thread->ran_ns = thread->turns = 0;
 		return 0;
 	}
 	__s64 length = now - thread->since;

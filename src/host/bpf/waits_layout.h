@@ -7,6 +7,8 @@ enum {
 	WAITS_COMM_SIZE = 16,
 	WAITS_KERNEL_FRAMES = 48,
 	WAITS_REGISTER_WORDS = 34, // The start of struct pt_regs, on x86-64 and arm64.
+	// A turn up to this long is taken to be spent on the way out of one wait and into the next.
+	WAITS_LONGEST_WAY_NS = 100000,
 	WAITS_PIDS_IN_BLOCK = 4096,
 	WAITS_PID_BLOCKS = 1024, // Enough for the kernel's PID_MAX_LIMIT.
 };
@@ -23,7 +25,8 @@ struct waits_settings {
 struct wait_report {
 	__u64 blocked_ns, runnable_ns;
 	__u64 woken_ago_ns;
-	__u64 ran_ns; // The poller's: since its last report of the thread.
+	__u64 ran_ns; // Since the thread's last report.
+	__u32 turns;  // In which it ran that long, if BPF has counted them.
 	__u32 key;    // The same in a waker's report and in that of the wait which it ended.
 	__u8 is_waker, has_waker;
 	__u8 reason;		    // Only where no kernel frames tell it.

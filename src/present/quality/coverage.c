@@ -52,13 +52,24 @@ static void find_unsampled_cpu_time(struct findings *findings)
 		return;
 	uint64_t missed = visible - MIN(visible, clock_covers(findings));
 
-	if (percent_of(missed, on_cpu) >= NOTABLE_UNCOVERED && missed >= LEAST_TELLING_NS)
+	if (percent_of(missed, on_cpu) < NOTABLE_UNCOVERED || missed < LEAST_TELLING_NS)
+		return;
+	// The CPUs' timers miss no short task. Beside an estimate, the rest is the time of waking
+	// up, which the kernel bills as running and we as runnable.
+	if (findings->notes->settings.clock_timers) {
+		if (!estimated_kernel_ns(findings->profile))
+			findings_add(findings, FINDING_DOUBT, percent_of(missed, on_cpu),
+				     "samples miss about %s of the CPU time (%.3g s that the CPUs' "
+				     "timers did not see; record with -e task-clock)",
+				     share_text(missed, on_cpu).text, seconds(missed));
+	} else {
 		findings_add(
 			findings, FINDING_DOUBT, percent_of(missed, on_cpu),
 			"samples miss about %s of the CPU time (%.3g s, as when short tasks end "
 			"before their next sample; raise -F%s)",
 			share_text(missed, on_cpu).text, seconds(missed),
 			denied ? "" : " or record with -a");
+	}
 }
 
 static void find_waiting(struct findings *findings)

@@ -36,8 +36,10 @@ void check_waits(struct findings *findings)
 	if (in_kernel)
 		findings_add(
 			findings, FINDING_NOTE, 0,
-			"%.3g s in the kernel is an estimate, and has a stack only where it led to a wait",
-			seconds(in_kernel));
+			"%.3g s in the kernel is an estimate, and has a stack only where it led to a wait%s",
+			seconds(in_kernel),
+			findings->notes->settings.clock_timers ? " (-e task-clock samples it)" :
+								 "");
 	for (uint32_t event = 0; event < findings->profile->event_count; event++) {
 		if (!profile_event_has_waits(findings->profile, event))
 			continue;
