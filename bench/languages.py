@@ -22,6 +22,8 @@ _PYTHON = "/usr/bin/python3"
 
 _PY_SPY = "py-spy record -r 1000 -f raw -o spy.txt".split()
 _PAIRS, _STEPS = 600, 10
+# A heap that grows makes the steps too uneven to resolve a tenth of a percent.
+_FIXED_HEAP = "-Xms256m", "-Xmx256m", "-XX:+AlwaysPreTouch"
 # As Timed.java: a step of work for each line of input.
 _TIMED = """import json, re, sys, time
 for _ in sys.stdin:
@@ -161,4 +163,4 @@ def run(bench: Bench) -> None:
         _slowdown_under_py_spy(bench)
     bench.require("javac", "jfr")
     _java_shares(bench)
-    _slowdown(bench, "Java", "java", "Timed")
+    _slowdown(bench, "Java", "java", *_FIXED_HEAP, "Timed")

@@ -32,7 +32,7 @@ struct walk_state {
 	struct walk_mapping mapping; // The last one that was found.
 	__u64 edition;		     // Of the process's description, or 0.
 	__u32 process, low, high;
-	bool is_whole;
+	bool is_whole, is_in_generated_code;
 	__u64 registers[ARM64_WORDS];
 	__u64 block_start, block[BLOCK_BYTES / 8];
 	struct walk_report report;
@@ -197,7 +197,7 @@ static long step(__u32 index, void *unused)
 		const struct walk_row *found = NULL;
 
 		if (find_mapping(walk, address)) {
-			if (!walk->mapping.to_place)
+			if ((walk->is_in_generated_code = !walk->mapping.to_place))
 				return 1;
 			found = find_row(walk, address + walk->mapping.to_place);
 		}
@@ -292,8 +292,12 @@ static __always_inline bool copy_stack(void *context, struct walk_state *walk,
 		    bpf_ringbuf_query(&reports, BPF_RB_RING_SIZE) / 2)
 		return false;
 	__u64 *frames = report->frames + AT_MOST(report->kernel_count, WALK_KERNEL_FRAMES);
-	long bytes = bpf_get_stack(context, frames, 8 * FRAME_POINTER_FRAMES, BPF_F_USER_STACK);
+	long bytes = 8;
 
+	// Frame pointers matter only where they lead on to another stack. Generated code that keeps
+	// none breaks their chain first, and following it would cost a fault.
+	if (!walk->is_in_generated_code || walk->fp - sp < size)
+		bytes = bpf_get_stack(context, frames, 8 * FRAME_POINTER_FRAMES, BPF_F_USER_STACK);
 	// The kernel's own may be allowed more.
 	if (bytes <= 0 || bytes >= 8 * FRAME_POINTER_FRAMES)
 		return false;
@@ -343,7 +347,7 @@ static __always_inline bool walk_stack(void *context)
 	walk->edition = process && process->token == report->token ? process->edition : 0;
 	walk->mapping.end = 0;
 	walk->block_start = 1;
-	walk->is_whole = false;
+	walk->is_whole = walk->is_in_generated_code = false;
 	bpf_loop(WALK_USER_FRAMES, step, NULL, 0);
 	if (report->missed) {
 		send(report, task);
