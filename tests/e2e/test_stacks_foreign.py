@@ -92,7 +92,11 @@ def test_go_across_its_system_stack(stacks_of, flags):
     stacks = through(stacks_of(binary, "callers"), "runtime.callers.func1")
     assert_right_or_cut(stacks, "main.main", "main.callers", "runtime.callers.func1")
     assert cut_share(stacks) < 0.02
-    assert cut_share(stacks_of(binary, "allocate")) < 0.05
+    # The collector's workers have a gap in their stacks, and spin while the main thread has no CPU.
+    stacks = stacks_of(binary, "allocate")
+    for stack in [stack for stack in stacks if "runtime.gcBgMarkWorker.func2" in stack]:
+        del stacks[stack]
+    assert cut_share(stacks) < 0.05
     assert_whole(stacks_of(binary, "loop"), "runtime.main", "main.main", "main.loop")
 
 
