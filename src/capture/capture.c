@@ -123,15 +123,18 @@ struct error *capture_make_plan(struct capture *capture)
 // few of them; a command is one thread, for all we know.
 static bool may_take_cpus(const struct capture *capture)
 {
+	int fewest_threads = cpu_list_count(&capture->cpus) - MOST_SPARE_CPUS;
 	struct target target;
 
 	if (!capture->options.request.waits || scope_of(&capture->options) == SCOPE_CPUS)
 		return false;
+	if (fewest_threads <= 1)
+		return true;
 	error_free(target_resolve(&capture->options.target, &target)); // Attaching will say it.
-	size_t threads = MAX(target.thread_count, 1);
+	bool may = target.thread_count >= (size_t)fewest_threads;
 
 	target_deinit(&target);
-	return threads + MOST_SPARE_CPUS >= (size_t)cpu_list_count(&capture->cpus);
+	return may;
 }
 
 struct error *capture_create(struct host *host, const struct capture_options *options,

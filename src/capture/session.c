@@ -101,24 +101,24 @@ static void describe_tasks(const struct capture *capture, const struct target *t
 			   GByteArray *out)
 {
 	const struct recorded_event *event = capture->ring_layout->events;
+	// BPF also knows the processes that were born while we attached.
+	bool asks_bpf = capture->plan->events->is_filtered && target->thread_count;
 	bool data = false;
 
 	for (size_t i = 0; i < capture->plan->ring_event_count; i++)
 		data |= capture->plan->events[i].attr.mmap_data;
 	if (capture->plan->scope == SCOPE_WORKLOAD)
 		synthesize_thread(out, event, workload_pid(capture->workload));
-	// BPF also knows those that were born while we attached.
-	bool is_filtered = capture->plan->events->is_filtered && target->thread_count;
-
-	for (size_t i = 0; i < target->thread_count && !is_filtered; i++)
-		if (!i || target->threads[i].pid != target->threads[i - 1].pid)
-			synthesize_process(out, event, target->threads[i].pid, data);
-	if (capture->plan->scope != SCOPE_CPUS && !is_filtered)
+	if (capture->plan->scope != SCOPE_CPUS && !asks_bpf) {
+		for (size_t i = 0; i < target->thread_count; i++)
+			if (!i || target->threads[i].pid != target->threads[i - 1].pid)
+				synthesize_process(out, event, target->threads[i].pid, data);
 		return;
+	}
 
 	AUTO(vec_clear) pid_list pids = proc_processes();
 	for (size_t i = 0; i < pids.count; i++)
-		if (!is_filtered || wait_source_follows(capture->waits, pids.items[i]))
+		if (!asks_bpf || wait_source_follows(capture->waits, pids.items[i]))
 			synthesize_process(out, event, pids.items[i], data);
 }
 

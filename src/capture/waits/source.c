@@ -18,13 +18,18 @@ struct wait_source {
 	VEC(struct target_thread) threads;
 	struct wait_timer *timer; // Or else the poller is used.
 	struct poller *poller;
-	bool is_on, has_warned, is_filtered;
+	bool is_on, has_warned;
 	uint64_t missed;
 	uint64_t reported_at; // The open waits, on the monotonic clock.
 
 	pthread_mutex_t lock;
 	GQueue ready; // struct queued_record, oldest first.
 };
+
+static bool is_filtered(const struct wait_source *source)
+{
+	return source->capture->plan->events->is_filtered;
+}
 
 // The threads that are followed hand that on, and a second list has those that were born before.
 static struct error *follow_target(struct wait_source *source)
@@ -45,7 +50,7 @@ static struct error *follow_target(struct wait_source *source)
 	if ((err = wait_timer_pass(source->timer, PASS_FOLLOW, 0, NULL)))
 		return err;
 	// The threads' own events are tried next, and tell the user.
-	return source->is_filtered && !wait_source_has_threads(source) ?
+	return is_filtered(source) && !wait_source_has_threads(source) ?
 		       error_new("the target has ended") :
 		       NULL;
 }
@@ -54,7 +59,7 @@ static struct error *follow_target(struct wait_source *source)
 // they run while the programs load and no thread is followed, and keep their phases when they stop.
 static struct error *run_timers(const struct wait_source *source, bool on)
 {
-	return source->is_filtered ? opened_plan_enable(source->capture->opened, on) : NULL;
+	return is_filtered(source) ? opened_plan_enable(source->capture->opened, on) : NULL;
 }
 
 static struct error *open_timer(struct wait_source *source)
@@ -67,7 +72,7 @@ static struct error *open_timer(struct wait_source *source)
 
 	if (cgroups->count > 1)
 		return error_new("BPF follows only one cgroup");
-	if (capture->plan->events->is_filtered &&
+	if (is_filtered(source) &&
 	    (hooks_stub_of(&capture->helpers.hooks, 0) < 0 || capture->helpers.hook_status))
 		return error_new("no BPF program can see the samples");
 	const struct wait_timer_options options = {
@@ -79,7 +84,7 @@ static struct error *open_timer(struct wait_source *source)
 		.cpu_count = capture->machine->possible_cpus,
 		.thread_count = source->threads.count,
 		.hooks = &capture->helpers.hooks,
-		.filters = source->is_filtered,
+		.filters = is_filtered(source),
 		.reports_a_second = frequency * cpu_list_count(&capture->cpus) / SAMPLES_PER_REPORT,
 	};
 	struct error *err = run_timers(source, true)			      ?:
@@ -102,8 +107,7 @@ struct error *wait_source_open(struct capture *capture, struct wait_source **ret
 	pid_t command =
 		capture->plan->scope == SCOPE_WORKLOAD ? workload_pid(capture->workload) : 0;
 
-	*source = (struct wait_source){ capture, .is_filtered = capture->plan->events->is_filtered,
-					.lock = PTHREAD_MUTEX_INITIALIZER };
+	*source = (struct wait_source){ capture, .lock = PTHREAD_MUTEX_INITIALIZER };
 	while (!capture->plan->events[source->event].waits)
 		source->event++;
 	for (size_t i = 0; i < capture->target.thread_count; i++)
@@ -276,7 +280,7 @@ bool wait_source_is_foreign(const struct wait_source *source,
 	case PERF_RECORD_FORK:
 	case PERF_RECORD_EXIT:
 	case PERF_RECORD_NAMESPACES:
-		return source && source->is_filtered && !wait_source_follows(source, pid);
+		return source && is_filtered(source) && !wait_source_follows(source, pid);
 	default:
 		return false;
 	}

@@ -148,10 +148,7 @@ static __always_inline bool begin_at_own_thread(struct python_walk *walk, __u32 
 static __always_inline void report_stack(struct python_walk *walk, __u32 level,
 					 struct task_struct *task, __u64 since)
 {
-	__u64 own_ids = bpf_get_current_pid_tgid();
-	__u64 ids = settings.pid_namespace == FIRST_PID_NAMESPACE ?
-			    own_ids :
-			    current_ids(settings.pid_namespace);
+	__u64 own_ids = bpf_get_current_pid_tgid(), ids = current_ids(settings.pid_namespace);
 	__u64 key = (walk->salt ^ own_ids) * 0x9e3779b97f4a7c15;
 	__u64 *known =
 		bpf_map_lookup_elem(&known_threads, &(__u32){ key >> (64 - KNOWN_THREAD_BITS) });
