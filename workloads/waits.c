@@ -1,7 +1,7 @@
 // Runs and waits in known ways, and times each itself.
 // Usage: waits SECONDS [IDLE_THREADS]   each phase for about that long; prints the times as JSON
 //        waits ping-pong ROUNDS         passes a byte between two processes; prints ns a switch
-//        waits paced MICROSECONDS       works that long between short sleeps; prints the work's
+//        waits paced MICROSECONDS       works that long between short sleeps; prints its CPU
 //        seconds
 #define _GNU_SOURCE
 #include <pthread.h>
@@ -26,12 +26,17 @@ struct shared {
 	int pipe[2];
 };
 
-static double now(void)
+static double seconds_on(clockid_t clock)
 {
 	struct timespec time;
 
-	clock_gettime(CLOCK_MONOTONIC, &time);
+	clock_gettime(clock, &time);
 	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+static double now(void)
+{
+	return seconds_on(CLOCK_MONOTONIC);
 }
 
 static void sleep_for(double seconds)
@@ -178,9 +183,12 @@ static int paced(double seconds)
 {
 	double worked = 0;
 
-	for (double end = now() + 1, start; (start = now()) < end; sleep_for(100e-6)) {
+	// On a crowded CPU, wall time would also hold the turns of others.
+	for (double end = now() + 1; now() < end; sleep_for(100e-6)) {
+		double start = seconds_on(CLOCK_THREAD_CPUTIME_ID);
+
 		work_briefly(seconds);
-		worked += now() - start;
+		worked += seconds_on(CLOCK_THREAD_CPUTIME_ID) - start;
 	}
 	printf("%.6f\n", worked);
 	return 0;

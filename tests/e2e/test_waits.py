@@ -257,15 +257,14 @@ def test_threads_that_are_born_while_attaching_are_followed(cleanperf, backgroun
 
 
 @needs_root
-@pytest.mark.parametrize("flags", ["--off-cpu", "-ag"])
+@pytest.mark.parametrize("flags", ["--off-cpu", "-a"])
 @pytest.mark.parametrize("microseconds", [70, 110])
 def test_a_thread_that_sleeps_often_is_not_in_step_with_the_cpus_timers(
     cleanperf, program, flags, microseconds
 ):
     truth = cleanperf("record", flags, program("waits", *FLAGS), "paced", microseconds).stdout
-    event = cleanperf.report("--irq-in-task", "--children", "--sort", "symbol")["events"][0]
-    found = seconds(event, "children_period", symbol="work_briefly")
-    assert found == pytest.approx(float(truth), rel=0.25)
+    event = cleanperf.report("--no-children", "--sort", "comm,context")["events"][0]
+    assert seconds(event, comm="waits", context="user") == pytest.approx(float(truth), rel=0.25)
 
 
 @needs_root
