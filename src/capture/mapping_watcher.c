@@ -130,17 +130,29 @@ static struct perf_event_attr watching_attr(const struct perf_event_attr *tracki
 	};
 }
 
+static bool tracks_mappings(const struct opened_plan *opened, const struct descriptor *descriptor)
+{
+	const struct perf_event_attr *attr = &opened->plan->events[descriptor->event].attr;
+
+	return !descriptor->is_output && (attr->mmap || attr->mmap2);
+}
+
 static bool open_events(struct mapping_watcher *watcher, const struct opened_plan *opened,
 			const int *cgroup_fds)
 {
+	size_t needed = 0;
+
+	for (size_t i = 0; i < opened->count; i++)
+		needed += tracks_mappings(opened, &opened->descriptors[i]);
+	if (needed > MOST_DESCRIPTORS)
+		return false;
 	for (size_t i = 0; i < opened->count; i++) {
 		struct descriptor twin = opened->descriptors[i];
-		const struct perf_event_attr *attr = &opened->plan->events[twin.event].attr;
 		bool in_cgroup = twin.cgroup >= 0;
 
-		if (twin.is_output || (!attr->mmap && !attr->mmap2))
+		if (!tracks_mappings(opened, &twin))
 			continue;
-		watcher->attr = watching_attr(attr);
+		watcher->attr = watching_attr(&opened->plan->events[twin.event].attr);
 		twin.fd = watcher->host->open_event(
 			watcher->host, &watcher->attr,
 			in_cgroup ? cgroup_fds[twin.cgroup] : twin.thread, twin.cpu, -1,
@@ -163,8 +175,7 @@ struct mapping_watcher *mapping_watcher_start(const struct mapping_watcher_optio
 	watcher->waits = options->waits;
 	watcher->records = g_byte_array_new();
 	pthread_mutex_init(&watcher->lock, NULL);
-	bool is_open = options->opened->count <= MOST_DESCRIPTORS &&
-		       open_events(watcher, options->opened, options->cgroup_fds);
+	bool is_open = open_events(watcher, options->opened, options->cgroup_fds);
 
 	for (size_t pages = RING_PAGES; is_open && pages && !watcher->rings; pages /= 2)
 		error_free(rings_create(

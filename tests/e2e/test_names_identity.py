@@ -1,5 +1,6 @@
 """Names come from the code that ran, whatever happens to its file."""
 import os
+import resource
 import shutil
 import subprocess
 import time
@@ -61,6 +62,34 @@ def test_a_running_program_whose_file_is_gone(cleanperf, background):
     compile_named("other", "-DLEAF=impostor").rename(program)
     record(cleanperf, "sleep", 0.5, flags=["-p", spinner.pid])
     assert hottest(symbols(cleanperf)) == "leaf"
+
+
+@pytest.mark.alone
+def test_brief_programs_are_named_beside_thousands_of_descriptors(cleanperf, background):
+    if resource.getrlimit(resource.RLIMIT_NOFILE)[1] < 8192:
+        pytest.skip("needs `ulimit -Hn` of 8192")
+    events = "cpu-clock", "major-faults", "migrations", "alignment-faults", "emulation-faults"
+    names = [f"brief{number}" for number in range(4)]
+    for name in names:
+        compile_named(name, f"-DLEAF=in_{name}", "-DTICKS=20000")
+    script = (
+        "import os, sys, threading, time\n"
+        f"for _ in range({4200 // len(events) // os.cpu_count()}):\n"
+        " threading.Thread(target=time.sleep, args=[60], daemon=True).start()\n"
+        "print(flush=True); input()\n"
+        "for name in sys.argv[1:]: os.system(f'./{name}; rm {name}')"
+    )
+    pipes = dict.fromkeys(["stdin", "stdout"], subprocess.PIPE)
+    target = background("/usr/bin/python3", "-c", script, *names, **pipes)
+    target.stdout.readline()
+    flags = "-e", ",".join(events), "-p", target.pid
+    recorder = background(support.BINARY, "record", *flags, "sh", "-c", ": >started; sleep 60")
+    support.wait_until(Path("started").exists)
+    target.communicate(b"\n")
+    recorder.terminate()
+    recorder.wait(60)
+    named = {row["symbol"] for row in cleanperf.report("--sort", "symbol")["events"][0]["rows"]}
+    assert named >= {f"in_{name}" for name in names}
 
 
 def test_two_libraries_at_one_address(cleanperf, program):
