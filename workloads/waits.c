@@ -1,8 +1,7 @@
 // Runs and waits in known ways, and times each itself.
 // Usage: waits SECONDS [IDLE_THREADS]   each phase for about that long; prints the times as JSON
 //        waits ping-pong ROUNDS         passes a byte between two processes; prints ns a switch
-//        waits paced MICROSECONDS       works that long between short sleeps; prints its CPU
-//        seconds
+//        waits paced MICROSECONDS       works that long between sleeps; prints its CPU seconds
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <sched.h>

@@ -3,6 +3,7 @@
 
 #include "events/plan.h"
 #include "events/syntax.h"
+#include "perfdata/event.h"
 
 // What the terms of one event set in place of the request's flags. Zero leaves the flag in force.
 struct overrides {
@@ -60,6 +61,13 @@ char *event_name_with(const char *event, const char *letters);
 static inline bool draft_takes_samples(const struct draft *draft)
 {
 	return draft->event.role == EVENT_SAMPLED && !draft->is_read_member;
+}
+
+// A clock whose samples depend on no other event, so that any timer could take them.
+static inline bool draft_is_lone_clock(const struct draft *draft)
+{
+	return draft->event.role == EVENT_SAMPLED && event_counts_time(&draft->event.attr) &&
+	       !draft->group && !(draft->event.attr.sample_type & PERF_SAMPLE_READ);
 }
 
 static inline enum call_graph_mode draft_call_graph(const struct plan_request *request,

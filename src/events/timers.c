@@ -48,9 +48,8 @@ struct error *plan_timers(struct planner *planner)
 	DRAFTS_FOR_EACH(draft, planner->drafts) {
 		struct plan_event *event = &draft->event;
 
-		if (event->role != EVENT_SAMPLED || !event_counts_time(&event->attr) ||
-		    !(takes_cpus || event->is_filtered) || !event->attr.freq || draft->group ||
-		    event->attr.sample_type & PERF_SAMPLE_READ)
+		if (!draft_is_lone_clock(draft) || !event->attr.freq ||
+		    !(takes_cpus || event->is_filtered))
 			continue;
 		event->timer_count = MAX(
 			MIN(event->attr.sample_freq / LEAST_FREQUENCY, MIN(most, MOST_TIMERS)), 1);

@@ -42,8 +42,7 @@ static void let_clock_take_cpus(const struct planner *planner, struct draft *clo
 
 	if (!request->clock_may_take_cpus || request->waits != WAITS_TIMED ||
 	    request->switch_events || attr->config != PERF_COUNT_SW_CPU_CLOCK || !attr->freq ||
-	    clock->group || attr->sample_type & PERF_SAMPLE_READ ||
-	    attr->inherit == request->no_inherit)
+	    !draft_is_lone_clock(clock) || attr->inherit == request->no_inherit)
 		return;
 	clock->event.is_filtered = true;
 	attr->inherit = false;
