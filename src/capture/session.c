@@ -54,6 +54,7 @@ static uint64_t setting_flags(const struct capture *capture)
 			0) |
 	       (capture->ring_size >= capture->ring_size_allowed ? NOTE_LARGEST_RINGS : 0) |
 	       (options->request.waits == WAITS_POLLED ? NOTE_WAITS_POLLED : 0) |
+	       (options->request.leaves_out_cpus ? NOTE_CPUS_LEFT_OUT : 0) |
 	       (options->request.contexts == CONTEXT_UNWANTED ? NOTE_NO_CONTEXT : 0);
 }
 

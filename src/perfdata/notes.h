@@ -20,6 +20,7 @@ enum note_flag {
 	NOTE_LARGEST_RINGS = 1 << 7,	  // This user may lock no more memory.
 	NOTE_RINGS_LIMIT_COPY = 1 << 8,	  // A larger stack copy needs larger rings.
 	NOTE_WAITS_POLLED = 1 << 9,	  // Waits were sampled through /proc, not timed by BPF.
+	NOTE_CPUS_LEFT_OUT = 1 << 10,	  // -C named only some of the CPUs.
 };
 
 struct note_settings {

@@ -59,6 +59,16 @@ def test_attaching_to_a_process_that_waits(cleanperf, background):
     assert re.search(r"samples miss .* of the wall time", done.stderr)
 
 
+@support.needs_two_cpus
+@pytest.mark.parametrize("flags", [[], ["--off-cpu"]], ids=" ".join)
+def test_time_on_other_cpus_is_blamed_on_the_cpu_list(cleanperf, background, program, flags):
+    loop = background("taskset", "-c", 1, program("spin"), 100_000)
+    recording = *flags, "-p", loop.pid, "sleep", 0.5
+    done = cleanperf("record", "-C", 0, *recording)
+    assert re.search(r"samples miss .* of the CPU time .*; leave out -C\)", done.stderr)
+    assert "of the CPU time" not in cleanperf("record", *recording).stderr
+
+
 def follow(tool, advice, before, command, flags=()):
     """Records, and then again with the flags that the quality line names. Returns the two lines."""
     first = tool("record", *flags, *command).stderr

@@ -30,6 +30,24 @@ static bool is_user_only(const struct profile *profile)
 	return true;
 }
 
+// NULL where nothing is really missing.
+static const char *why_clock_missed(const struct findings *findings)
+{
+	const struct note_settings *settings = &findings->notes->settings;
+
+	if (settings->flags & NOTE_CPUS_LEFT_OUT)
+		return ", as when the target runs on other CPUs; leave out -C";
+	// The CPUs' timers miss no short task. Beside an estimate, the rest is the time of waking
+	// up, which the kernel bills as running and we as runnable.
+	if (settings->clock_timers)
+		return estimated_kernel_ns(findings->profile) ?
+			       NULL :
+			       " that the CPUs' timers did not see; record with -e task-clock";
+	if (settings->flags & NOTE_USER_LEVEL_ONLY)
+		return ", as when short tasks end before their next sample; raise -F";
+	return ", as when short tasks end before their next sample; raise -F or record with -a";
+}
+
 static void find_unsampled_cpu_time(struct findings *findings)
 {
 	const struct note_run *run = &findings->notes->run;
@@ -54,22 +72,12 @@ static void find_unsampled_cpu_time(struct findings *findings)
 
 	if (percent_of(missed, on_cpu) < NOTABLE_UNCOVERED || missed < LEAST_TELLING_NS)
 		return;
-	// The CPUs' timers miss no short task. Beside an estimate, the rest is the time of waking
-	// up, which the kernel bills as running and we as runnable.
-	if (findings->notes->settings.clock_timers) {
-		if (!estimated_kernel_ns(findings->profile))
-			findings_add(findings, FINDING_DOUBT, percent_of(missed, on_cpu),
-				     "samples miss about %s of the CPU time (%.3g s that the CPUs' "
-				     "timers did not see; record with -e task-clock)",
-				     share_text(missed, on_cpu).text, seconds(missed));
-	} else {
-		findings_add(
-			findings, FINDING_DOUBT, percent_of(missed, on_cpu),
-			"samples miss about %s of the CPU time (%.3g s, as when short tasks end "
-			"before their next sample; raise -F%s)",
-			share_text(missed, on_cpu).text, seconds(missed),
-			denied ? "" : " or record with -a");
-	}
+	const char *why = why_clock_missed(findings);
+
+	if (why)
+		findings_add(findings, FINDING_DOUBT, percent_of(missed, on_cpu),
+			     "samples miss about %s of the CPU time (%.3g s%s)",
+			     share_text(missed, on_cpu).text, seconds(missed), why);
 }
 
 static void find_waiting(struct findings *findings)

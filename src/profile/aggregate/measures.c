@@ -70,6 +70,7 @@ static const struct named_number settings[] = {
 	{ "largest_rings", NOTE_LARGEST_RINGS },
 	{ "rings_limit_copy", NOTE_RINGS_LIMIT_COPY },
 	{ "waits_polled", NOTE_WAITS_POLLED },
+	{ "cpus_left_out", NOTE_CPUS_LEFT_OUT },
 	{ 0 },
 };
 
