@@ -268,12 +268,33 @@ def test_a_thread_that_sleeps_often_is_not_in_step_with_the_cpus_timers(
 
 
 @needs_root
+def test_a_single_timer_on_whole_cpus_comes_with_a_notice(cleanperf):
+    def warns(*flags):
+        return "fall into step" in cleanperf("record", *flags, "true").stderr
+
+    assert warns("-a", "-e", "cpu-clock", "-c", 250_000)
+    assert "give -F" in " ".join(cleanperf.report()["findings"])
+    assert warns("-a", "-e", "{cpu-clock,page-faults}") and warns("-a", "-e", "cpu-clock:S")
+    assert not warns("-a", "-e", "cpu-clock", "-F", 4000) and not warns("-a", "--off-cpu")
+    assert not warns("-a", "-e", "cpu-clock", "-c", 20_000_000)
+    assert not warns("-e", "cpu-clock", "-c", 250_000)
+
+
+@needs_root
 def test_turns_too_short_for_the_cpus_timers_are_estimated(cleanperf, program):
     support.require_bpf()
     done = cleanperf("record", "--off-cpu", program("waits", *FLAGS), "paced", 0)
     event = wall(cleanperf, "--irq-in-task", "--sort", "symbol")
     assert seconds(event, "children_period", symbol="main") == pytest.approx(1, rel=0.025)
     assert "short tasks" not in done.stderr
+
+
+@needs_root
+@pytest.mark.parametrize(("rate", "timers"), [(49, 1), (100, 2), (250, 4), (999, 4), (9000, 16)])
+def test_slow_clocks_have_several_timers_too(cleanperf, perf, rate, timers):
+    cleanperf("record", "-C", 0, "-e", "cpu-clock", "-F", rate, "true")
+    header = perf("report", "--header-only").stdout
+    assert len(re.search(r"name = cpu-clock.*?id = {(.*?)}", header)[1].split(",")) == timers
 
 
 @needs_root
