@@ -3,7 +3,11 @@
 #include <math.h>
 
 #include "base/io.h"
+#include "capture/softirq_history.h"
 #include "count/calibration.h"
+#include "host/process/proc.h"
+#include "perfdata/event.h"
+#include "sample/skid/skid.h"
 
 enum {
 	// A CPU is timed once this many of so many samples were late.
@@ -15,6 +19,10 @@ enum {
 	MOST_CREDIT = 128,
 	FIRST_PROBED_INTERRUPTS = 4000, // Among so many are a few ticks.
 	PROBED_INTERRUPTS = 400,
+	// With fewer, the flood was over before the timing began, and what it cost is not known.
+	FEWEST_INTERRUPTS_TO_PRICE = 200,
+	// The kernel's counts take longer to read with more CPUs, and are then read less often.
+	COUNTING_GAP_PER_READ = 400,
 };
 
 #define SHORTEST_INTERVAL_NS (10 * NSEC_PER_MSEC)
@@ -26,11 +34,24 @@ enum {
 
 // What interrupts and tasks have used of one CPU, since the accounting began.
 struct cpu_totals {
-	double busy_ns, softirq_ns;
+	double busy_ns, softirq_ns, softirqs;
 	double counts[SOURCE_PREEMPTION], timed_ns[SOURCE_PREEMPTION];
 };
 
+// Between two totals. No sample can show the timer itself, so its time is in neither of the first
+// two.
+struct cpu_costs {
+	double interrupts_ns; // NAN where it is not known.
+	double busy_ns;
+	double interrupt_count;
+	double each_timer_ns;
+};
+
 struct timed_cpu {
+	// Samples are some way behind, so those up to `since` have only softirq counts to go by.
+	uint64_t since;
+	double ns_per_softirq, each_timer_ns;
+
 	struct cpu_totals totals;
 	struct share_interval {
 		uint64_t end;
@@ -52,9 +73,26 @@ struct interrupt_shares {
 	struct accounting *accounting; // NULL until a CPU is timed.
 	bool is_unavailable;
 	struct calibration *calibration;
-	uint64_t updated_ns, probed_ns;
+	struct softirq_history *history;
+	uint64_t updated_ns, probed_ns, next_count_ns;
 	int cpu_to_probe; // -1 while no CPU has had many late samples since the last probe.
 };
+
+bool interrupt_shares_concern(const struct perf_event_attr *attr)
+{
+	return event_counts_time(attr) && !skid_concerns(attr);
+}
+
+static void count_softirqs(struct interrupt_shares *shares)
+{
+	g_autofree uint32_t *counts = g_new0(uint32_t, shares->cpu_count);
+	uint64_t began = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+	if (proc_softirqs(counts, shares->cpu_count))
+		softirq_history_add(shares->history, sample_clock_now(shares->clock), counts);
+	shares->next_count_ns = clock_ns(CLOCK_MONOTONIC) +
+				COUNTING_GAP_PER_READ * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - began);
+}
 
 struct interrupt_shares *interrupt_shares_create(int cpu_count, const struct sample_clock *clock)
 {
@@ -62,7 +100,9 @@ struct interrupt_shares *interrupt_shares_create(int cpu_count, const struct sam
 
 	*shares =
 		(struct interrupt_shares){ clock, cpu_count, g_new0(struct sampled_cpu, cpu_count),
+					   .history = softirq_history_create(cpu_count),
 					   .cpu_to_probe = -1 };
+	count_softirqs(shares);
 	return shares;
 }
 
@@ -75,6 +115,7 @@ void interrupt_shares_destroy(struct interrupt_shares *shares)
 	g_free(shares->cpus);
 	accounting_close(shares->accounting);
 	calibration_destroy(shares->calibration);
+	softirq_history_destroy(shares->history);
 	g_free(shares);
 }
 
@@ -94,18 +135,20 @@ static void probe(struct interrupt_shares *shares, int cpu, unsigned int interru
 static void add_row(struct cpu_totals *totals, const volatile struct accounting_row *row)
 {
 	totals->busy_ns += (double)row->sums.values[ACCOUNTING_CLOCK].raw;
-	for (int source = SOURCE_FIRST_SOFTIRQ; source < SOURCE_NMI; source++)
+	for (int source = SOURCE_FIRST_SOFTIRQ; source < SOURCE_NMI; source++) {
 		totals->softirq_ns += (double)row->sources[source].values[ACCOUNTING_CLOCK];
+		totals->softirqs += (double)row->sources[source].count;
+	}
 	for (int source = SOURCE_NMI; source < SOURCE_PREEMPTION; source++) {
 		totals->counts[source] += (double)row->sources[source].count;
 		totals->timed_ns[source] += (double)row->sources[source].values[ACCOUNTING_CLOCK];
 	}
 }
 
-// No sample can show the timer itself, so its time is shared out among the rest. The probe meets
-// only the kernel's ticks, and until it knows those, the way in and out of the others stands in.
-static double share_between(const struct calibration *calibration, const struct cpu_totals *from,
-			    const struct cpu_totals *to)
+// The probe meets only the kernel's ticks, and until it knows those, the way in and out of the
+// other interrupts stands in for the timer's.
+static struct cpu_costs costs_between(const struct calibration *calibration,
+				      const struct cpu_totals *from, const struct cpu_totals *to)
 {
 	const int timer = SOURCE_local_timer;
 	double timed = to->softirq_ns - from->softirq_ns, entry_ns = 0, with_cost = 0,
@@ -124,15 +167,19 @@ static double share_between(const struct calibration *calibration, const struct 
 	}
 	double timer_entry_ns = fmax(calibration_cost(calibration, timer, ACCOUNTING_CLOCK).cost,
 				     entry_ns / fmax(with_cost, 1));
-	double busy = to->busy_ns - from->busy_ns - (to->timed_ns[timer] - from->timed_ns[timer]) -
-		      (to->counts[timer] - from->counts[timer]) * timer_entry_ns;
+	double timers = to->counts[timer] - from->counts[timer];
+	double timers_ns = to->timed_ns[timer] - from->timed_ns[timer] + timers * timer_entry_ns;
 
-	return busy > timed + entry_ns && without_cost <= MOST_WITHOUT_COST * with_cost ?
-		       (timed + entry_ns) / busy :
-		       NAN;
+	return (struct cpu_costs){
+		.interrupts_ns =
+			without_cost <= MOST_WITHOUT_COST * with_cost ? timed + entry_ns : NAN,
+		.busy_ns = to->busy_ns - from->busy_ns - timers_ns,
+		.interrupt_count = with_cost,
+		.each_timer_ns = timers > 0 ? timers_ns / timers : timer_entry_ns,
+	};
 }
 
-static void end_interval(struct interrupt_shares *shares, int cpu)
+static struct cpu_costs take_costs(struct interrupt_shares *shares, int cpu)
 {
 	struct timed_cpu *timed = shares->cpus[cpu].timed;
 	struct cpu_totals totals = { 0 };
@@ -140,20 +187,34 @@ static void end_interval(struct interrupt_shares *shares, int cpu)
 	error_free(accounting_settle(shares->accounting, cpu)); // The share is then not known.
 	add_row(&totals, accounting_row(shares->accounting, ACCOUNT_TARGET, cpu));
 	add_row(&totals, accounting_row(shares->accounting, ACCOUNT_PROBE, cpu));
-	timed->intervals[timed->interval_count++ % INTERVALS_KEPT] =
-		(struct share_interval){ sample_clock_now(shares->clock),
-					 share_between(shares->calibration, &timed->totals,
-						       &totals) };
+	struct cpu_costs costs = costs_between(shares->calibration, &timed->totals, &totals);
+
 	timed->totals = totals;
+	return costs;
+}
+
+static void end_interval(struct interrupt_shares *shares, int cpu)
+{
+	struct timed_cpu *timed = shares->cpus[cpu].timed;
+	struct cpu_costs costs = take_costs(shares, cpu);
+
+	timed->intervals[timed->interval_count++ % INTERVALS_KEPT] = (struct share_interval){
+		sample_clock_now(shares->clock),
+		costs.busy_ns > costs.interrupts_ns ? costs.interrupts_ns / costs.busy_ns : NAN
+	};
 }
 
 void interrupt_shares_update(struct interrupt_shares *shares)
 {
 	uint64_t now = clock_ns(CLOCK_MONOTONIC);
 
-	if (!shares->accounting || now - shares->updated_ns < SHORTEST_INTERVAL_NS)
+	if (shares->is_unavailable || now - shares->updated_ns < SHORTEST_INTERVAL_NS)
 		return;
 	shares->updated_ns = now;
+	if (now >= shares->next_count_ns)
+		count_softirqs(shares);
+	if (!shares->accounting)
+		return;
 	if (shares->cpu_to_probe >= 0 && now - shares->probed_ns >= PROBE_GAP_NS)
 		probe(shares, shares->cpu_to_probe, PROBED_INTERRUPTS, PROBE_NS);
 	for (int cpu = 0; cpu < shares->cpu_count; cpu++) {
@@ -174,14 +235,32 @@ static void start_timing(struct interrupt_shares *shares, int cpu)
 		if (err)
 			return;
 		shares->calibration = calibration_create();
+		count_softirqs(shares);
 		probe(shares, cpu, FIRST_PROBED_INTERRUPTS, FIRST_PROBE_NS);
 	}
-	shares->cpus[cpu].timed = g_new0(struct timed_cpu, 1);
-	end_interval(shares, cpu);
+	struct timed_cpu *timed = shares->cpus[cpu].timed = g_new0(struct timed_cpu, 1);
+	struct cpu_costs costs = take_costs(shares, cpu);
+
+	timed->since = sample_clock_now(shares->clock);
+	timed->each_timer_ns = costs.each_timer_ns;
+	timed->ns_per_softirq =
+		costs.interrupt_count >= FEWEST_INTERRUPTS_TO_PRICE && timed->totals.softirqs > 0 ?
+			costs.interrupts_ns / timed->totals.softirqs :
+			NAN;
+	count_softirqs(shares);
 }
 
-// The first interval stands in for what came before it.
-static double share_at(const struct timed_cpu *timed, uint64_t time)
+static double counted_share(const struct interrupt_shares *shares, const struct perf_sample *sample)
+{
+	const struct timed_cpu *timed = shares->cpus[sample->cpu].timed;
+	double of_all = timed->ns_per_softirq *
+			softirq_history_rate(shares->history, sample->cpu, sample->time);
+	double outside_timer = 1 - timed->each_timer_ns / (double)MAX(sample->period, 1);
+
+	return outside_timer > of_all ? of_all / outside_timer : NAN;
+}
+
+static double timed_share(const struct timed_cpu *timed, uint64_t time)
 {
 	size_t at = timed->interval_count - 1;
 
@@ -217,7 +296,9 @@ bool interrupt_shares_take(struct interrupt_shares *shares, const struct perf_sa
 
 	if (!timed)
 		return false;
-	double share = share_at(timed, sample->time);
+	double share = sample->time > timed->since && timed->interval_count ?
+			       timed_share(timed, sample->time) :
+			       counted_share(shares, sample);
 
 	if (isnan(share))
 		return false;

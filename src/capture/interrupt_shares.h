@@ -8,6 +8,9 @@
 #include "capture/sample_clock.h"
 #include "sample/context.h"
 
+// Whether an interrupt can overtake this event's samples.
+bool interrupt_shares_concern(const struct perf_event_attr *attr);
+
 // It loads nothing until it must. Without BPF, no sample is ever one too many.
 struct interrupt_shares *interrupt_shares_create(int cpu_count, const struct sample_clock *clock);
 void interrupt_shares_destroy(struct interrupt_shares *shares); // Accepts NULL.

@@ -6,6 +6,7 @@ sources += files(
   'flight.c',
   'session.c',
   'interrupt_shares.c',
+  'softirq_history.c',
   'kernel_walk.c',
   'stack_helpers.c',
   'trigger.c',

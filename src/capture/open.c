@@ -84,12 +84,16 @@ static struct error *list_cgroups(const struct capture *capture, fd_list *fds)
 }
 
 // What is left running must not put a program on every interrupt, nor spin to calibrate it.
-static bool may_time_interrupts(const struct capture_options *options)
+static bool may_time_interrupts(const struct capture_options *options, const struct plan *plan)
 {
 	const struct capture_output *output = &options->output;
+	bool has_timer = false;
 
-	return !output->profiling && !output->retention.length_ns && !output->no_names &&
-	       options->skid != SKID_KEEP && options->unwind_place != UNWIND_IN_BOTH;
+	for (size_t i = 0; i < plan->ring_event_count; i++)
+		has_timer |= interrupt_shares_concern(&plan->events[i].attr);
+	return has_timer && !output->profiling && !output->retention.length_ns &&
+	       !output->no_names && options->skid != SKID_KEEP &&
+	       options->unwind_place != UNWIND_IN_BOTH;
 }
 
 static struct error *open_on_target(struct capture *capture)
@@ -278,7 +282,7 @@ struct error *capture_open(struct capture *capture)
 		capture->watcher = mapping_watcher_start(&(struct mapping_watcher_options){
 			capture->opened, capture->cgroup_fds.items, capture->pool,
 			capture->helpers.runtimes, capture->waits });
-	if (may_time_interrupts(options))
+	if (may_time_interrupts(options, capture->plan))
 		capture->interrupt_shares =
 			interrupt_shares_create(capture->machine->possible_cpus, &capture->clock);
 	capture->processor = processor_create(

@@ -95,8 +95,7 @@ static enum tally filter(struct sample_processor *processor, struct taken_sample
 
 	if (verdict == SKID_DROPPED)
 		return TALLY_SKID_DROPPED;
-	if (processor->options->interrupt_shares && event_counts_time(&event->attr) &&
-	    !skid_concerns(&event->attr))
+	if (processor->options->interrupt_shares && interrupt_shares_concern(&event->attr))
 		return_if_overtaken(processor, taken);
 	if (options->contexts) {
 		struct execution found = classify(processor, taken);

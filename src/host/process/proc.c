@@ -123,6 +123,29 @@ uint64_t proc_untraced_interrupts(void)
 	return sum;
 }
 
+bool proc_softirqs(uint32_t *counts, int cpu_count)
+{
+	g_autofree char *text = NULL;
+	AUTO(vec_clear) VEC(unsigned long) columns = { 0 };
+
+	if (!g_file_get_contents("/proc/softirqs", &text, NULL, NULL))
+		return false;
+	char *at = text;
+
+	while (g_str_has_prefix(at += strspn(at, " "), "CPU"))
+		vec_push(&columns, strtoul(at + strlen("CPU"), &at, 10));
+	while ((at = strchr(at, ':'))) {
+		at++;
+		for (size_t i = 0; i < columns.count; i++) {
+			uint32_t count = strtoul(at, &at, 10);
+
+			if (columns.items[i] < (unsigned long)cpu_count)
+				counts[columns.items[i]] += count;
+		}
+	}
+	return columns.count;
+}
+
 // The kernel escapes newlines in the task's name, so a name cannot pose as another line.
 static const char *status_field(const char *status, const char *line_start)
 {

@@ -65,6 +65,8 @@ pid_list proc_children(pid_t pid, pid_t tid);
 
 // Since boot: the interrupts that no tracepoint shows, which are Hyper-V's and Xen's.
 uint64_t proc_untraced_interrupts(void);
+// Adds each CPU's softirqs since boot to `counts`. False if the kernel does not say.
+bool proc_softirqs(uint32_t *counts, int cpu_count);
 
 // False, with errno set, if the mappings cannot be read.
 bool proc_mappings(pid_t tid, void (*visit)(const struct proc_mapping *, void *), void *context);
