@@ -1,5 +1,5 @@
 """Stacks that are unwound in the kernel."""
-import json
+import ctypes
 import re
 import signal
 import subprocess
@@ -100,22 +100,24 @@ def test_a_user_without_bpf_is_told_why(unprivileged):
     assert "from copies of the stack" in unprivileged("doctor").stdout
 
 
-@support.needs("bpftool")
-def test_a_killed_recorder_leaves_nothing_in_the_kernel(cleanperf, background):
-    def loaded():
-        listings = (support.run("bpftool", "-j", kind).stdout for kind in ("prog", "map"))
-        return {(row["type"], row["id"]) for text in listings for row in json.loads(text)}
+def is_loaded(kind, number):
+    """Opens nothing, unlike bpftool: the kernel never frees a table of programs that is closed
+    again while it waits to be emptied."""
+    next_id, found = getattr(ctypes.CDLL("libbpf.so.1"), f"bpf_{kind}_get_next_id"), ctypes.c_uint()
+    return next_id(number - 1, ctypes.byref(found)) == 0 and found.value == number
 
-    command = (*cleanperf.prefix, *IN_KERNEL, "--", "sh", "-c", "echo; exec sleep 100")
+
+@pytest.mark.parametrize("mode", [IN_KERNEL, ("record", "--off-cpu")], ids=["stacks", "waits"])
+def test_a_killed_recorder_leaves_nothing_in_the_kernel(cleanperf, background, mode):
+    command = (*cleanperf.prefix, *mode, "--", "sh", "-c", "echo; exec sleep 100")
     recorder = background(*command, stdout=subprocess.PIPE)
     recorder.stdout.readline()
     # A descriptor may be closed before it is read.
     notes = support.run("cat", *Path(f"/proc/{recorder.pid}/fdinfo").iterdir(), status=None).stdout
-    ids = {int(number) for number in re.findall(r"(?:prog|map)_id:\s+(\d+)", notes)}
-    ours = {each for each in loaded() if each[1] in ids}
+    held = {(kind, int(number)) for kind, number in re.findall(r"(prog|map)_id:\s+(\d+)", notes)}
+    assert {kind for kind, number in held if is_loaded(kind, number)} == {"prog", "map"}
     recorder.send_signal(signal.SIGKILL)
-    assert ours
-    support.wait_until(lambda: not ours & loaded())
+    support.wait_until(lambda: not any(is_loaded(*each) for each in held))
 
 
 @support.needs("go")
