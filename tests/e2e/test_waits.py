@@ -142,7 +142,8 @@ def test_perf_reads_the_same_total(cleanperf, perf, phases):
     theirs = [int(count) for count in re.findall(r"Event count \(approx.\): (\d+)", text)]
     ours = cleanperf.report("-i", phases[0])["events"]
     assert [event["name"] for event in ours[:2]] == ["cpu-clock", "offcpu-time"]
-    assert [event["period"] for event in ours] == theirs
+    # perf leaves out an empty event, as kernel-time is where the timers miss nothing.
+    assert [event["period"] for event in ours if event["samples"]] == theirs
 
 
 @pytest.mark.parametrize("who", [pytest.param("cleanperf", marks=needs_root), "unprivileged"])
