@@ -11,7 +11,8 @@ struct binary_id running_kernel_build_id(void);
 void running_kernel_mappings(void (*visit)(const struct binary_identity *mapping, void *context),
 			     void *context);
 
-// Calls `visit` with what a KSYMBOL record should say of each function of the loaded BPF programs.
-// Only a user with CAP_SYS_ADMIN sees any.
-void running_bpf_functions(void (*visit)(const struct binary_identity *function, void *context),
+// Calls `visit` with what a KSYMBOL record should say of each function of the BPF programs that
+// were loaded after `last_id`, which it advances. Only a user with CAP_SYS_ADMIN sees any.
+void running_bpf_functions(uint32_t *last_id,
+			   void (*visit)(const struct binary_identity *function, void *context),
 			   void *context);

@@ -131,6 +131,7 @@ struct error *session_begin(struct session *session, struct capture *capture)
 				     .ring_losses =
 					     g_new0(uint64_t, capture->plan->ring_event_count) };
 	synthesize_kernel(existing, capture->ring_layout->events);
+	synthesize_bpf_programs(existing, capture->ring_layout->events, &session->last_bpf_program);
 	describe_tasks(capture, &capture->target, existing);
 	FOR_EACH_RECORD(record, existing->data, existing->len)
 		processor_take(capture->processor, &(struct queued_record){ .record = record });
@@ -191,24 +192,12 @@ static struct error *attend_to_waits(struct session *session, uint64_t now)
 	return wait_source_report_open(capture->waits, longest);
 }
 
-// The last resort, when both the recording and the watcher have lost records.
-static void reread_mappings(struct session *session)
+static void take_as_newest(struct session *session, const GByteArray *made_up)
 {
-	struct capture *capture = session->capture;
-	const struct recorded_event *event = capture->ring_layout->events;
-	struct target_request request = capture->options.target;
-	g_autofree char *command = capture->plan->scope == SCOPE_WORKLOAD ?
-					   g_strdup_printf("%d", workload_pid(capture->workload)) :
-					   NULL;
-	g_autoptr(GByteArray) found = g_byte_array_new(), dated = g_byte_array_new();
-	struct target target;
+	const struct recorded_event *event = session->capture->ring_layout->events;
+	g_autoptr(GByteArray) dated = g_byte_array_new();
 
-	request.pids = command ?: request.pids;
-	request.descendants = request.pids;
-	error_free(target_resolve(&request, &target));
-	describe_tasks(capture, &target, found);
-	target_deinit(&target);
-	FOR_EACH_RECORD(record, found->data, found->len) {
+	FOR_EACH_RECORD(record, made_up->data, made_up->len) {
 		struct sample_id id;
 
 		sample_id_decode(&event->attr, record, &id);
@@ -216,8 +205,42 @@ static void reread_mappings(struct session *session)
 		made_up_copy(dated, event, record, sample_id_size(&event->attr), id);
 	}
 	FOR_EACH_RECORD(record, dated->data, dated->len)
-		processor_take(capture->processor,
+		processor_take(session->capture->processor,
 			       &(struct queued_record){ session->newest, 0, record });
+}
+
+// A program that others load runs in the target too, but only events on the whole machine hear of
+// it.
+static void name_new_bpf_programs(struct session *session)
+{
+	const struct capture *capture = session->capture;
+
+	if (capture->plan->scope == SCOPE_CPUS && !capture->options.cpus &&
+	    !capture->options.request.in_cgroups)
+		return;
+	g_autoptr(GByteArray) found = g_byte_array_new();
+
+	synthesize_bpf_programs(found, capture->ring_layout->events, &session->last_bpf_program);
+	take_as_newest(session, found);
+}
+
+// The last resort, when both the recording and the watcher have lost records.
+static void reread_mappings(struct session *session)
+{
+	struct capture *capture = session->capture;
+	struct target_request request = capture->options.target;
+	g_autofree char *command = capture->plan->scope == SCOPE_WORKLOAD ?
+					   g_strdup_printf("%d", workload_pid(capture->workload)) :
+					   NULL;
+	g_autoptr(GByteArray) found = g_byte_array_new();
+	struct target target;
+
+	request.pids = command ?: request.pids;
+	request.descendants = request.pids;
+	error_free(target_resolve(&request, &target));
+	describe_tasks(capture, &target, found);
+	target_deinit(&target);
+	take_as_newest(session, found);
 	if (!session->has_reread_mappings)
 		capture_notice(capture,
 			       "records of mappings may have been lost, so those were read again; "
@@ -232,6 +255,7 @@ static void pass_on_collected(struct session *session)
 	const struct recorded_event *events = capture->ring_layout->events;
 
 	stack_helpers_attend(capture);
+	name_new_bpf_programs(session);
 	if (capture->interrupt_shares)
 		interrupt_shares_update(capture->interrupt_shares);
 	session->watcher_failed |= !recovery_collect(&session->recovery, capture->watcher, events);

@@ -17,6 +17,7 @@ struct session {
 	struct recovery recovery;
 	bool watcher_failed, rings_overflowed; // Since the mappings were last read from /proc.
 	bool has_reread_mappings;
+	uint32_t last_bpf_program; // The id of the newest that has been looked at.
 	struct target_time
 		target_time; // Empty unless one file holds all of a run with -p, -t or -u.
 	uint64_t newest;     // The time of the latest record.

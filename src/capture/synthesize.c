@@ -65,11 +65,14 @@ static void add_bpf_function(const struct binary_identity *code, void *context)
 
 void synthesize_kernel(GByteArray *out, const struct recorded_event *event)
 {
-	struct destination to = { .out = out, .event = event };
+	running_kernel_mappings(add_kernel_mapping, &(struct destination){ out, event });
+}
 
-	running_kernel_mappings(add_kernel_mapping, &to);
+void synthesize_bpf_programs(GByteArray *out, const struct recorded_event *event, uint32_t *last_id)
+{
 	if (!event->attr.exclude_kernel)
-		running_bpf_functions(add_bpf_function, &to);
+		running_bpf_functions(last_id, add_bpf_function,
+				      &(struct destination){ out, event });
 }
 
 static void add_cgroup(const char *path, uint64_t cgroup, void *context)

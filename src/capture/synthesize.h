@@ -13,6 +13,9 @@ void made_up_copy(GByteArray *out, const struct recorded_event *event,
 
 // The kernel's text and its modules.
 void synthesize_kernel(GByteArray *out, const struct recorded_event *event);
+// Those that were loaded after `last_id`, which it advances.
+void synthesize_bpf_programs(GByteArray *out, const struct recorded_event *event,
+			     uint32_t *last_id);
 void synthesize_cgroups(GByteArray *out, const struct recorded_event *event);
 
 // The name of one thread.

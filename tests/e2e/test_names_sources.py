@@ -212,6 +212,10 @@ def test_bpf_programs_loaded_before_and_during_a_recording(cleanperf, program, b
     cleanperf("record", "-e", "cpu-clock", "--", filtering, "briefly")
     assert bpf_share(cleanperf) > 0.1
 
+    # The kernel does not tell the target's events of what another process loads.
+    cleanperf("record", "-e", "cpu-clock", "--no-inherit", "--", filtering, "briefly", "by a child")
+    assert bpf_share(cleanperf) > 0.1
+
 
 @needs_root
 def test_kernel_names_survive_a_damaged_cache(cleanperf, workdir):

@@ -1,18 +1,19 @@
 // Loads a slow BPF socket filter, says so, and sends it packets until it is ended or, given an
-// argument, for a moment.
+// argument, for a moment. With a second argument, a child loads the filter.
 #include <linux/bpf.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
-int main(int argc, char **argv)
+static bool attach_filter(int socket)
 {
 	struct bpf_insn code[2000] = { { BPF_ALU64 | BPF_MOV | BPF_K, .imm = 1 } };
 	int count = sizeof(code) / sizeof(code[0]);
-	int ends[2];
 
 	for (int i = 1; i < count - 2; i++)
 		code[i] = (struct bpf_insn){ BPF_ALU64 | BPF_MUL | BPF_K, .imm = 12345 };
@@ -26,8 +27,18 @@ int main(int argc, char **argv)
 	load.license = (uintptr_t) "MIT";
 	int filter = syscall(SYS_bpf, BPF_PROG_LOAD, &load, sizeof(load));
 
-	if (socketpair(AF_UNIX, SOCK_DGRAM, 0, ends) ||
-	    setsockopt(ends[1], SOL_SOCKET, SO_ATTACH_BPF, &filter, sizeof(filter)))
+	return !setsockopt(socket, SOL_SOCKET, SO_ATTACH_BPF, &filter, sizeof(filter));
+}
+
+int main(int argc, char **argv)
+{
+	int ends[2], status;
+
+	if (socketpair(AF_UNIX, SOCK_DGRAM, 0, ends))
+		return 1;
+	if (argc > 2 && !fork())
+		return !attach_filter(ends[1]);
+	if (argc > 2 ? wait(&status) < 0 || status : !attach_filter(ends[1]))
 		return 1;
 	puts("loaded");
 	fflush(stdout);

@@ -1,5 +1,5 @@
-// The kernel announces only the programs that are loaded while an event is open. For the others we
-// compose the names that it would give.
+// The kernel announces a program as it is loaded, and only to the events of the task and the CPU
+// that load it. For the others we compose the names that it would give.
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
 
@@ -67,12 +67,13 @@ static void visit_functions(const struct program *program,
 	btf__free(types);
 }
 
-void running_bpf_functions(void (*visit)(const struct binary_identity *function, void *context),
+void running_bpf_functions(uint32_t *last_id,
+			   void (*visit)(const struct binary_identity *function, void *context),
 			   void *context)
 {
 	struct program program;
 
-	for (uint32_t id = 0; bpf_prog_get_next_id(id, &id) == 0;)
-		if (describe(id, &program))
+	while (bpf_prog_get_next_id(*last_id, last_id) == 0)
+		if (describe(*last_id, &program))
 			visit_functions(&program, visit, context);
 }
