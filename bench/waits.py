@@ -129,9 +129,18 @@ def _flood(bench: Bench) -> None:
 
     rounds = [(record("taskset", "-c", 1), record(UNDER_INTERRUPTS)) for _ in range(_FLOOD_ROUNDS)]
     hits = [row for _, rows in rounds for row in rows if row["irq"] != "-"]
-    unnamed = sum(row["period"] for row in hits if row["irq"] == "unknown")
-    share = 100 * unnamed / sum(row["period"] for row in hits)
-    bench.figure("Under the flood: interrupt time without a name", share, "%", at_most=2)
+
+    def share(irq: str) -> float:
+        named = sum(row["period"] for row in hits if row["irq"] == irq)
+        return float(100 * named / sum(row["period"] for row in hits))
+
+    bench.figure(
+        "Under the flood: interrupt time without a name",
+        share("unknown"),
+        "%",
+        detail=f"the accounting's own, named tracing: {share('tracing'):.1f}",
+        at_most=2,
+    )
     quiet, flooded = (statistics.median(map(own, column)) for column in zip(*rounds))
     bench.figure(
         "Under the flood: the loop's own time, off quiet",

@@ -16,6 +16,8 @@ static const char *const names[CONTEXT_COUNT] = {
 	"idle", "guest",  "unknown", "blocked", "runnable",
 };
 
+static const char tracing[] = "tracing";
+
 const char *context_name(enum context context)
 {
 	return names[context];
@@ -131,6 +133,13 @@ static size_t count_own_frames(const struct kernel_frame *frames, size_t count, 
 	return last + 1;
 }
 
+// Between its handlers, a dispatcher passes tracepoints, such as those of our own accounting.
+static bool is_tracing(const struct context_marker *callee, const struct context_marker *caller)
+{
+	return callee && callee->role == MARKER_TRACER &&
+	       (caller->role == MARKER_DISPATCHER || is_softirq_dispatcher(caller));
+}
+
 static const char *name_interrupt(enum context context, const struct kernel_frame *frames,
 				  size_t count)
 {
@@ -141,6 +150,8 @@ static const char *name_interrupt(enum context context, const struct kernel_fram
 
 		if (!marker || marker->context != context)
 			continue;
+		if (i && is_tracing(frames[i - 1].marker, marker))
+			return tracing;
 		const char *irq = marker_irq(marker, frames[i].function);
 
 		if (marker->role == MARKER_HINT)
@@ -233,6 +244,9 @@ struct execution context_classify(struct context_facts facts, const struct kerne
 		return (struct execution){ stated };
 	struct execution seen = from_frames(facts, frames, count);
 
+	// A tracepoint's own sample is always taken in its handler.
+	if (stated != CONTEXT_UNKNOWN && seen.irq == tracing)
+		seen = interrupt(seen.context, NULL, seen.own_frames);
 	if (stated == CONTEXT_UNKNOWN || stated == seen.context ||
 	    (stated == CONTEXT_SOFTIRQ && seen.context == CONTEXT_TASKLET) ||
 	    (stated != CONTEXT_NMI && is_threaded(&seen, frames)))

@@ -144,9 +144,11 @@ static const struct context_marker markers[] = {
 	{ "__x86_*", CONTEXT_UNKNOWN, MARKER_HELPER },
 	{ "srso_*", CONTEXT_UNKNOWN, MARKER_HELPER },
 	{ "its_*", CONTEXT_UNKNOWN, MARKER_HELPER },
-	{ "__traceiter_*", CONTEXT_UNKNOWN, MARKER_HELPER },
-	{ "perf_trace_*", CONTEXT_UNKNOWN, MARKER_HELPER },
-	{ "trace_event_*", CONTEXT_UNKNOWN, MARKER_HELPER },
+	{ "__traceiter_*", CONTEXT_UNKNOWN, MARKER_TRACER },
+	{ "perf_trace_*", CONTEXT_UNKNOWN, MARKER_TRACER },
+	{ "trace_event_*", CONTEXT_UNKNOWN, MARKER_TRACER },
+	{ "__bpf_trace_*", CONTEXT_UNKNOWN, MARKER_TRACER },
+	{ "bpf_trace_run*", CONTEXT_UNKNOWN, MARKER_TRACER },
 };
 
 // The x86 system vectors whose tracepoints, and so stat, call them something else.
@@ -188,7 +190,7 @@ const char *marker_irq(const struct context_marker *marker, const char *function
 {
 	const char *star = strchr(marker->function, '*');
 
-	if (!star || marker->role == MARKER_HELPER)
+	if (!star || !context_is_irq(marker->context))
 		return marker->irq;
 	const char *vector = function + (star - marker->function);
 

@@ -9,6 +9,7 @@ enum marker_role {
 	MARKER_DISPATCHER, // Likewise, and what it calls is the interrupt's handler.
 	MARKER_HINT,	   // Names the interrupt, but also runs in other contexts.
 	MARKER_HELPER,	   // Called by dispatchers, but no handler.
+	MARKER_TRACER,	   // Serves a tracepoint, and so is no handler either.
 };
 
 struct context_marker {

@@ -75,6 +75,14 @@ static void test_x86_chains(void **state)
 		{ "tasklet:kbd_bh",
 		  "kbd_bh tasklet_action __do_softirq call_softirq | do_softirq" },
 		{ "tasklet:unknown", "tasklet_action_common __do_softirq |" },
+		{ "softirq:tracing", "ktime_get_mono_fast_ns ? bpf_trace_run1 handle_softirqs | "
+				     "__irq_exit_rcu asm_sysvec_call_function_single" },
+		{ "hardirq:tracing",
+		  "bpf_trace_run2 __handle_irq_event_percpu common_interrupt |" },
+		{ "tasklet:tracing", "perf_trace_tasklet __traceiter_tasklet_entry "
+				     "tasklet_action_common handle_softirqs |" },
+		{ "softirq:NET_RX", "bpf_trace_run3 net_rx_action handle_softirqs |" },
+		{ "softirq:unknown", "bpf_trace_run1 try_to_wake_up handle_softirqs |" },
 		{ "nmi:ghes_notify_nmi", "ghes_notify_nmi nmi_handle default_do_nmi exc_nmi "
 					 "end_repeat_nmi | net_rx_action handle_softirqs" },
 		{ "nmi:unknown", "do_nmi nmi | schedule" },
@@ -136,6 +144,7 @@ static void test_tracepoint_flags_decide(void **state)
 		{ 0x10, { "softirq:unknown", "kfree_skb |" } },
 		{ 0x10, { "softirq:NET_RX", "kfree_skb net_rx_action handle_softirqs | sendto" } },
 		{ 0x10, { "tasklet:work", "work tasklet_action handle_softirqs |" } },
+		{ 0x10, { "tasklet:unknown", "perf_trace_tasklet tasklet_action __do_softirq |" } },
 		{ 0x18, { "hardirq:unknown", "try_to_wake_up |" } },
 		{ 0x48, { "nmi:unknown", "memcpy |" } },
 	};
