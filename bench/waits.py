@@ -12,6 +12,7 @@ from workloads import UNDER_INTERRUPTS, postgres
 _AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 _ROUNDS = 7
 _FLOOD_ROUNDS = 21
+_PGBENCH_PAIRS = 20  # One pair is uncertain by more than the target.
 # Off-CPU time by user and kernel stack, as bpftrace's users ask for it.
 _SAME_QUESTION = """
 tracepoint:sched:sched_switch /comm == "waits"/ {
@@ -105,7 +106,7 @@ def _pgbench(bench: Bench) -> None:
             output = bench.run(*recorder, "--descendants", "--", *load).stdout
             return float(re.findall(r"tps = ([\d.]+)", output)[0])
 
-        orders = [("-g", "--off-cpu")[:: 1 if turn % 2 else -1] for turn in range(_ROUNDS + 1)]
+        orders = [("-g", "--off-cpu")[:: 1 if turn % 2 else -1] for turn in range(_PGBENCH_PAIRS)]
         pairs = [{flag: rate(flag) for flag in order} for order in orders]
     losses = [100 * (1 - pair["--off-cpu"] / pair["-g"]) for pair in pairs]
     bench.figure(

@@ -364,7 +364,7 @@ int each_task(struct bpf_iter__task *context)
 
 	if (!task)
 		return 0;
-	__u64 key = address_of(task, &variables.scratch.length_ns);
+	__u64 key = address_of(task, &variables.task_address);
 	struct waiting_thread *thread = find_thread(key);
 
 	if (!thread && variables.pass == PASS_FOLLOW)

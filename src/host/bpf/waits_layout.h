@@ -59,5 +59,8 @@ struct waits_variables {
 	__u64 reports, thread_count;
 	__u64 tasks_missed;   // The table was full.
 	__u64 reports_missed; // The kernel did not run the program that follows a switch.
+
+	// For a pass over the tasks.
+	__u64 task_address;
 	struct open_wait scratch;
 };
