@@ -103,17 +103,18 @@ def _pgbench(bench: Bench) -> None:
         def rate(flag: str) -> float:
             recorder: list[Word] = [bench.cleanperf, "record", flag, "-p", server.pid]
             load = [*server.pgbench, "-c", "8", "-T", "3"]
-            output = bench.run(*recorder, "--descendants", "--", *load).stdout
+            output = bench.run(*([*recorder, "--descendants", "--"] if flag else []), *load).stdout
             return float(re.findall(r"tps = ([\d.]+)", output)[0])
 
         orders = [("-g", "--off-cpu")[:: 1 if turn % 2 else -1] for turn in range(_PGBENCH_PAIRS)]
-        pairs = [{flag: rate(flag) for flag in order} for order in orders]
+        pairs = [{flag: rate(flag) for flag in (*order, "")} for order in orders]
+    to_stacks = statistics.median(100 * (1 - pair["-g"] / pair[""]) for pair in pairs)
     losses = [100 * (1 - pair["--off-cpu"] / pair["-g"]) for pair in pairs]
     bench.figure(
         "pgbench's throughput lost to --off-cpu, beside -g",
         statistics.median(losses),
         "%",
-        detail=f"pairs from {min(losses):.1f} to {max(losses):.1f}",
+        detail=f"pairs from {min(losses):.1f} to {max(losses):.1f}; -g loses {to_stacks:.0f}",
         at_most=3,
     )
 
