@@ -128,6 +128,9 @@ static void push_leaf(struct decoding *d)
 
 	if (d->sample->marks & MARK_SKID_UNPLACED)
 		push_site(d, address_cache_intern(cache, &(struct site_key){ .kind = SITE_SKID }));
+	else if (G_UNLIKELY(!d->chain.leaf) && event_samples_waits(d->attr))
+		push_site(d,
+			  address_cache_intern(cache, &(struct site_key){ .kind = SITE_UNSEEN }));
 	else
 		push_site(d, locate(cache, d->chain.leaf_in_kernel ? &d->kernel : &d->user,
 				    d->chain.leaf, SITE_EXACT));

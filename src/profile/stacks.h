@@ -15,6 +15,7 @@ enum site_kind {
 	SITE_SKID,
 	SITE_TRUNCATED,
 	SITE_KERNEL_TIME,
+	SITE_UNSEEN,
 };
 
 struct site_key {

@@ -142,7 +142,8 @@ static struct profile_function function_of(struct namer *namer, const struct sit
 {
 	static const char *const made_up[] = { [SITE_SKID] = "[skid]",
 					       [SITE_TRUNCATED] = "[truncated]",
-					       [SITE_KERNEL_TIME] = "[kernel, estimated]" };
+					       [SITE_KERNEL_TIME] = "[kernel, estimated]",
+					       [SITE_UNSEEN] = "[stack not seen]" };
 	struct profile_function function = { .dso = dso, .naming = NAMED_BY_ADDRESS };
 	char address[sizeof("0x") + 16];
 

@@ -56,6 +56,16 @@ def test_an_ordinary_user_gets_the_times_and_hears_what_is_absent(unprivileged, 
     assert seconds(wall(unprivileged, "--sort", "wait"), wait="lock") > 0.3
 
 
+def test_a_polled_wait_without_a_stack_has_no_address(unprivileged, background, program):
+    # The clock is too slow to lend a stack to its time on the run queue.
+    loop = "taskset", "-c", 0, program("spin")
+    background(*loop, 100_000)
+    unprivileged("record", "--off-cpu", "-F", 1, *loop, 100)
+    event = wall(unprivileged, "--no-children", "--context", "runnable", "--sort", "symbol")
+    assert seconds(event, symbol="[stack not seen]") > 0
+    assert not seconds(event, symbol=f"0x{0:016x}")
+
+
 def test_the_kernels_time_is_estimated_where_it_is_not_sampled(unprivileged):
     script = (
         "import os, time\nzero = open('/dev/zero', 'rb', 0); into = bytearray(1 << 20)\n"
@@ -195,29 +205,48 @@ def test_a_tasks_own_softirqs_can_stay_with_it(cleanperf):
     assert kept["samples"] == without["samples"] + own
 
 
-@needs_root
-def test_a_target_that_could_fill_the_cpus_is_sampled_by_their_timers(
-    cleanperf, background, program
-):
+def record_on_the_cpus_timers(cleanperf, background, *command):
+    """Gives the command's output, and its user and system time."""
     support.require_bpf()
-    spin = program("spin")
-    shutil.copy(spin, "stranger")
-    background("./stranger", 100_000)
     idlers = "sleep 99 & " * os.cpu_count()
-    script = f"{idlers} echo; read _; TIMEFORMAT=%U; time {spin} 400 >/dev/null; kill $(jobs -p)"
+    script = f'{idlers} echo; read _; TIMEFORMAT="%U %S"; time "$@"; kill $(jobs -p)'
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-    shell = background("bash", "-c", script, **pipes)
+    shell = background("bash", "-c", script, "bash", *command, **pipes)
     shell.stdout.readline()
     flags = "--off-cpu", "--descendants", "-p", shell.pid
     recorder = background(support.BINARY, "record", *flags)
     support.wait_until(Path("perf.data").exists)
-    took = float(shell.communicate(b"\n")[1].split()[0])
+    output, times = shell.communicate(b"\n")
     assert recorder.wait(60) == 0
-
     assert "dummy" in cleanperf("evlist").stdout
+    return output, *map(float, times.split()[:2])
+
+
+@needs_root
+def test_a_target_that_could_fill_the_cpus_is_sampled_by_their_timers(
+    cleanperf, background, program
+):
+    spin = program("spin")
+    shutil.copy(spin, "stranger")
+    background("./stranger", 100_000)
+    _, took, _ = record_on_the_cpus_timers(cleanperf, background, spin, 400)
     event = cleanperf.report("--irq-in-task", "--no-children", "--sort", "comm")["events"][0]
     assert {row["comm"] for row in event["rows"]} <= {"spin", "bash", "sleep"}
     assert seconds(event, comm="spin") == pytest.approx(took, rel=0.2)
+
+
+@needs_root
+def test_an_exit_that_frees_much_memory_is_part_of_a_life(cleanperf, background):
+    script = (
+        "import mmap, os, time\n"
+        "kept = mmap.mmap(-1, 512 << 20, mmap.MAP_SHARED | mmap.MAP_POPULATE)\n"
+        "print(time.process_time(), flush=True); os._exit(0)"
+    )
+    command = "/usr/bin/python3", "-c", script
+    before, user, system = record_on_the_cpus_timers(cleanperf, background, *command)
+    event = wall(cleanperf, "--irq-in-task", "--context", "task,irq", "--sort", "comm,symbol")
+    found = seconds(event, "children_period", comm="python3", symbol="do_exit")
+    assert found == pytest.approx(user + system - float(before), rel=0.4, abs=0.01)
 
 
 def mapped_and_named(cleanperf):

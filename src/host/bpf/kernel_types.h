@@ -52,7 +52,7 @@ struct task_struct {
 	unsigned int __state; // NOLINT: the kernel's name. Zero while the task wants to run.
 	unsigned int flags;
 	unsigned int on_cpu; // Unsigned, so that libbpf may fit the load to this kernel's width.
-	int pid;
+	int pid, exit_state;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
 	struct css_set *cgroups;

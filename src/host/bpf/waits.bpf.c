@@ -108,10 +108,15 @@ __noinline int forget(__u64 task)
 	return 0;
 }
 
+// Its exit is a part of its life: freeing its memory and closing its files can take seconds.
+static __always_inline bool has_ended(struct task_struct *task)
+{
+	return BPF_CORE_READ(task, exit_state);
+}
+
 static __always_inline bool is_in_scope(struct task_struct *task)
 {
-	if (settings.target.scope == FOLLOW_TASKS || !BPF_CORE_READ(task, pid) ||
-	    BPF_CORE_READ(task, flags) & PF_EXITING)
+	if (settings.target.scope == FOLLOW_TASKS || !BPF_CORE_READ(task, pid) || has_ended(task))
 		return false;
 	return settings.target.scope == FOLLOW_ALL || in_cgroup(task, settings.target.cgroup_id);
 }
@@ -219,7 +224,9 @@ int on_switch(struct switch_arguments *context)
 	struct waiting_thread *leaving = find_thread(from);
 	__u64 now = 0;
 
-	if (leaving)
+	if (leaving && context->from->exit_state)
+		forget(from);
+	else if (leaving)
 		begin_wait(leaving, state, now = bpf_ktime_get_ns());
 	else if (settings.target.scope != FOLLOW_TASKS && context->from->pid)
 		follow_if_in_scope(from, state);
@@ -289,9 +296,12 @@ int on_switch_finished(void *context)
 SEC("perf_event")
 int on_sample(void *context)
 {
-	const struct waiting_thread *thread = find_thread(bpf_get_current_task());
+	__u64 task = bpf_get_current_task();
+	const struct waiting_thread *thread = find_thread(task);
 
-	return thread && !thread->awaits_exec ? pass_sample_on(context) : SAMPLE_IS_TAKEN;
+	if (!thread || thread->awaits_exec || has_ended((void *)task))
+		return SAMPLE_IS_TAKEN;
+	return pass_sample_on(context);
 }
 
 // Unlike sched_process_fork, it also sees the threads that io_uring starts.
@@ -317,8 +327,9 @@ int on_exec(struct bpf_raw_tracepoint_args *context)
 	return 0;
 }
 
-SEC("raw_tp/sched_process_exit")
-int on_task_exit(struct bpf_raw_tracepoint_args *context)
+// Where the kernel did not report its last switch.
+SEC("raw_tp/sched_process_free")
+int on_task_freed(struct bpf_raw_tracepoint_args *context)
 {
 	return forget(context->args[0]);
 }
@@ -333,7 +344,7 @@ static __always_inline void follow_if_wanted(struct task_struct *task, __u64 key
 		return;
 	follow(key, state, awaits_exec && *awaits_exec);
 	// Only now, or it could end in between and leave its address to another task.
-	if (BPF_CORE_READ((struct task_struct *)key, flags) & PF_EXITING)
+	if (has_ended((void *)key))
 		forget(key);
 }
 

@@ -45,7 +45,7 @@ static const char *why_clock_missed(const struct findings *findings)
 			       " that the CPUs' timers did not see; record with -e task-clock";
 	if (settings->flags & NOTE_USER_LEVEL_ONLY)
 		return ", as when short tasks end before their next sample; raise -F";
-	return ", as when short tasks end before their next sample; raise -F or record with -a";
+	return ", as when short tasks end before their next sample or large ones exit; raise -F or record with -a";
 }
 
 static void find_unsampled_cpu_time(struct findings *findings)
