@@ -2,6 +2,7 @@
 // Usage: waits SECONDS [IDLE_THREADS]   each phase for about that long; prints the times as JSON
 //        waits ping-pong ROUNDS         passes a byte between two processes; prints ns a switch
 //        waits paced MICROSECONDS       works that long between sleeps; prints its CPU seconds
+//        waits brief THREADS            one short thread after another; prints their lives' sum
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <sched.h>
@@ -193,6 +194,28 @@ static int paced(double seconds)
 	return 0;
 }
 
+static void *live_briefly(void *lived)
+{
+	sleep_for(500e-6);
+	*(double *)lived += now();
+	return NULL;
+}
+
+static int brief(long threads)
+{
+	double lived = 0;
+	pthread_t thread;
+
+	for (long i = 0; i < threads; i++) {
+		lived -= now();
+		if (pthread_create(&thread, NULL, live_briefly, &lived) ||
+		    pthread_join(thread, NULL))
+			return 1;
+	}
+	printf("%.6f\n", lived);
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
@@ -213,6 +236,8 @@ int main(int argc, char **argv)
 		exit(argc < 3 ? 2 : ping_pong(strtol(argv[2], NULL, 10)));
 	if (!strcmp(argv[1], "paced"))
 		exit(argc < 3 ? 2 : paced(strtod(argv[2], NULL) / 1e6));
+	if (!strcmp(argv[1], "brief"))
+		exit(argc < 3 ? 2 : brief(strtol(argv[2], NULL, 10)));
 	shared->seconds = strtod(argv[1], NULL);
 	for (long i = argc > 2 ? strtol(argv[2], NULL, 10) : 0; i > 0; i--)
 		pthread_create(&idle, NULL, wait_for_work, NULL);

@@ -77,6 +77,7 @@ void builder_replay(struct profile *profile, const struct perf_event_header *rec
 		profile->unreadable_records += !tasks_apply(profile->builder->tasks, record, time);
 	quality_count_record(profile, record);
 	labels_note_cgroup(profile, record);
+	thread_times_replay(profile, record);
 }
 
 bool event_has_callers(const struct recording *recording, size_t event)
@@ -146,7 +147,7 @@ void profile_update(struct profile *profile)
 	order_samples(profile);
 	name_new_sites(profile);
 	classify_new_entries(profile);
-	idle_threads_settle(profile);
+	thread_times_settle(profile);
 	quality_settle(profile);
 }
 
@@ -185,6 +186,7 @@ struct profile profile_take_tables(struct profile *profile, GStringChunk **strin
 		.builder = old.builder,
 	};
 	set_free(&profile->builder->thread_times);
+	set_free(&profile->builder->thread_lives);
 	profile->builder->classified_entries = 0;
 	start_tables(profile);
 	return old;
@@ -220,6 +222,7 @@ static void builder_destroy(struct builder *builder)
 	set_free(&builder->last_reads);
 	set_free(&builder->throttlings);
 	set_free(&builder->thread_times);
+	set_free(&builder->thread_lives);
 	g_free(builder->counted);
 	trace_contexts_destroy(builder->trace_contexts);
 	g_hash_table_unref(builder->interrupt_names);

@@ -72,7 +72,13 @@ struct interval_load {
 
 struct thread_time {
 	int64_t tid;
-	uint64_t busy_ns, blocked_ns, waits;
+	uint64_t all_ns, busy_ns, blocked_ns, waits;
+};
+
+struct thread_life {
+	int64_t tid;
+	uint64_t born;	   // 0 once it has ended.
+	uint64_t lived_ns; // By all the threads that have had the id.
 };
 
 struct throttling {
@@ -101,6 +107,7 @@ struct builder {
 	SET(struct throttling) throttlings;
 	bool has_waits;
 	SET(struct thread_time) thread_times; // With waits.
+	SET(struct thread_life) thread_lives; // With polled ones, of the threads that were born.
 	struct trace_contexts *trace_contexts;
 	GHashTable *interrupt_names;  // Of devices, by number.
 	struct trace_format *formats; // These two are by event, or NULL.
@@ -173,9 +180,10 @@ void quality_count_record(struct profile *profile, const struct perf_event_heade
 void quality_settle(struct profile *profile);
 void quality_join_parts(struct profile *profile);
 
-// idle_threads.c
-void idle_threads_count(struct profile *profile, const struct pending_sample *pending);
-void idle_threads_settle(struct profile *profile);
+// thread_times.c
+void thread_times_count(struct profile *profile, const struct pending_sample *pending);
+void thread_times_replay(struct profile *profile, const struct perf_event_header *record);
+void thread_times_settle(struct profile *profile);
 
 // symbolize.c
 struct code_name;

@@ -88,7 +88,7 @@ static bool count_and_keep(struct profile *profile, struct pending_sample *pendi
 	if (!pending->is_repeat)
 		count_sample(profile, pending);
 	if (profile->builder->has_waits)
-		idle_threads_count(profile, pending);
+		thread_times_count(profile, pending);
 	if (profile->options.weigh_by)
 		weighing_count(profile, pending);
 	return pending->fate == FATE_KEPT;

@@ -178,6 +178,8 @@ struct profile {
 	// Only where it was made from an aggregate, and so has no single samples.
 	struct profile_coverage *coverage;
 	GHashTable *idle_threads; // The ids of those that only wait for work.
+	// The time in all threads' samples, and what polling missed of the lives of new threads.
+	uint64_t thread_ns, unpolled_ns;
 
 	struct counter_series *counters; // Within the selection.
 	size_t counter_count;

@@ -52,7 +52,8 @@ def test_an_ordinary_user_gets_the_times_and_hears_what_is_absent(unprivileged, 
     waits = program("waits", *FLAGS, *flags)
     truth = json.loads(unprivileged("record", "--off-cpu", waits, 0.4).stdout)
     assert_true_to(unprivileged, {**truth, "main": sum(truth.values())}, 0.35)
-    assert "no waker" in unprivileged("report", "--stdio", "--wall").stdout
+    text = unprivileged("report", "--stdio", "--wall").stdout
+    assert "no waker" in text and "too briefly" not in text
     assert seconds(wall(unprivileged, "--sort", "wait"), wait="lock") > 0.3
 
 
@@ -64,6 +65,14 @@ def test_a_polled_wait_without_a_stack_has_no_address(unprivileged, background, 
     event = wall(unprivileged, "--no-children", "--context", "runnable", "--sort", "symbol")
     assert seconds(event, symbol="[stack not seen]") > 0
     assert not seconds(event, symbol=f"0x{0:016x}")
+
+
+def test_what_polling_misses_of_brief_threads_is_counted(unprivileged, program):
+    done = unprivileged("record", "--off-cpu", program("waits", *FLAGS), "brief", 800)
+    missed = sum(map(float, re.findall(r"threads' time \(([\d.]+) s", done.stderr)))
+    rows = wall(unprivileged, "--irq-in-task", "--no-children", "--sort", "pid")["rows"]
+    of_new_threads = sum(sorted(row["period"] for row in rows)[:-1]) / 1e9
+    assert of_new_threads + missed == pytest.approx(float(done.stdout), rel=0.3)
 
 
 def test_the_kernels_time_is_estimated_where_it_is_not_sampled(unprivileged):
@@ -329,10 +338,11 @@ def test_slow_clocks_have_several_timers_too(cleanperf, perf, rate, timers):
 
 @needs_root
 def test_the_timers_of_a_cpu_add_up_to_the_rate(cleanperf, perf, program):
-    loop = "taskset", "-c", 0, "timeout", 1, program("spin"), 100_000
-    cleanperf("record", "-C", 0, "-F", 2000, "--switch-events", "--", *loop, status=124)
+    loop = "bash", "-c", f"TIMEFORMAT=%U; time taskset -c 0 timeout 1 {program('spin')} 100000"
+    flags = "-q", "-C", 0, "-F", 2000, "--switch-events"
+    took = float(cleanperf("record", *flags, "--", *loop, status=124).stderr)
     periods = perf("script", "--comms", "spin", "-F", "period").stdout.split()
-    assert set(periods) == {"500000"} and len(periods) == pytest.approx(2000, rel=0.2)
+    assert set(periods) == {"500000"} and len(periods) == pytest.approx(2000 * took, rel=0.2)
     switches = perf("script", "--show-switch-events", "--ns", "-F", "time").stdout.splitlines()
     assert 0 < sum("SWITCH" in line for line in switches) < len(periods)
 

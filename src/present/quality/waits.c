@@ -2,6 +2,7 @@
 #include "present/quality/findings.h"
 
 #define NOTABLE_IDLE_PERCENT 25.0
+#define NOTABLE_UNPOLLED_PERCENT 5.0
 
 static void find_idle_threads(struct findings *findings, uint32_t event)
 {
@@ -19,6 +20,20 @@ static void find_idle_threads(struct findings *findings, uint32_t event)
 			     number, count == 1 ? "" : "s", count == 1 ? "it" : "them");
 }
 
+static void find_unpolled_time(struct findings *findings)
+{
+	uint64_t missed = findings->profile->unpolled_ns;
+	uint64_t all = findings->profile->thread_ns + missed;
+
+	if (findings->clock && missed >= LEAST_TELLING_NS &&
+	    percent_of(missed, all) >= NOTABLE_UNPOLLED_PERCENT)
+		findings_add(
+			findings, FINDING_DOUBT, percent_of(missed, all),
+			"samples miss about %s of the threads' time (%.3g s, as when they live too "
+			"briefly to be polled; record as root)",
+			share_text(missed, all).text, seconds(missed));
+}
+
 uint64_t estimated_kernel_ns(const struct profile *profile)
 {
 	for (size_t i = 0; i < profile->event_count; i++) {
@@ -33,6 +48,7 @@ void check_waits(struct findings *findings)
 {
 	uint64_t in_kernel = estimated_kernel_ns(findings->profile);
 
+	find_unpolled_time(findings);
 	if (in_kernel)
 		findings_add(
 			findings, FINDING_NOTE, 0,
