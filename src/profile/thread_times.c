@@ -7,12 +7,15 @@
 // An idle thread runs for less than this part of its time, and wakes no more often than this.
 #define MOST_BUSY_SHARE 0.01
 #define MOST_WAITS_A_SECOND 10.0
+// In a shorter life, a busy thread may have no sample.
+#define SHORTEST_IDLE_NS (100 * NSEC_PER_MSEC)
 
 static bool is_idle(const struct thread_time *thread)
 {
 	double blocked = (double)thread->blocked_ns;
 
-	return (double)thread->busy_ns < MOST_BUSY_SHARE * blocked &&
+	return thread->blocked_ns >= SHORTEST_IDLE_NS &&
+	       (double)thread->busy_ns < MOST_BUSY_SHARE * blocked &&
 	       (double)thread->waits <= 2 + MOST_WAITS_A_SECOND * blocked / NSEC_PER_SEC;
 }
 

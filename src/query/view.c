@@ -63,14 +63,21 @@ uint32_t view_parent(const struct view *view, uint32_t id)
 
 uint32_t view_program_frame(const struct view *view, uint32_t id)
 {
+	const struct profile *profile = view->profile;
+	uint32_t in_exit = NO_FRAME;
+
 	for (struct shown_stack stack = whole_stack_of(view, id); stack.count;) {
 		uint32_t frame = pop_frame(view, &stack);
-		const struct profile_dso *dso = profile_dso_of(view->profile, frame);
+		const struct profile_dso *dso = profile_dso_of(profile, frame);
+		uint32_t function = profile->frames.items[frame].function;
 
 		if (!dso->kernel && !is_c_library(dso->name))
 			return frame;
+		if (dso->kernel &&
+		    g_str_equal(profile->functions.items[function].plain_name, "do_exit"))
+			in_exit = frame;
 	}
-	return NO_FRAME;
+	return in_exit;
 }
 
 static bool *match_functions(const struct profile *profile, const GRegex *pattern)

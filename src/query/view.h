@@ -106,7 +106,7 @@ static inline const struct profile_labels *view_labels(const struct view *view,
 bool view_is_idle(const struct view *view, const struct view_entry *entry);
 
 // The entry's innermost frame that is a parent, or that is outside the kernel and the C library.
-// NO_FRAME if there is none.
+// NO_FRAME if there is none. An exit has given up its user stack, so do_exit stands in for that.
 uint32_t view_parent(const struct view *view, uint32_t id);
 uint32_t view_program_frame(const struct view *view, uint32_t id);
 

@@ -136,6 +136,12 @@ def test_idle_threads_are_named_and_can_be_left_out(cleanperf, phases):
 
 
 @needs_root
+def test_a_brief_thread_is_not_idle(cleanperf, program):
+    cleanperf("record", "--off-cpu", program("waits", *FLAGS), "brief", 100)
+    assert wall(cleanperf, "--exclude-idle")["period"] == wall(cleanperf)["period"]
+
+
+@needs_root
 def test_a_time_range_takes_its_part_of_a_long_wait(cleanperf, phases):
     start = float(cleanperf("script", "-i", phases[0], "-F", "time").stdout.split(":")[0])
     span = f"{start + 0.5:.6f},{start + 0.75:.6f}"
@@ -253,8 +259,8 @@ def test_an_exit_that_frees_much_memory_is_part_of_a_life(cleanperf, background)
     )
     command = "/usr/bin/python3", "-c", script
     before, user, system = record_on_the_cpus_timers(cleanperf, background, *command)
-    event = wall(cleanperf, "--irq-in-task", "--context", "task,irq", "--sort", "comm,symbol")
-    found = seconds(event, "children_period", comm="python3", symbol="do_exit")
+    flags = "--irq-in-task", "--context", "task,irq", "--sort", "comm,user_symbol"
+    found = seconds(wall(cleanperf, *flags), comm="python3", user_symbol="do_exit")
     assert found == pytest.approx(user + system - float(before), rel=0.4, abs=0.01)
 
 
@@ -343,8 +349,9 @@ def test_the_timers_of_a_cpu_add_up_to_the_rate(cleanperf, perf, program):
     took = float(cleanperf("record", *flags, "--", *loop, status=124).stderr)
     periods = perf("script", "--comms", "spin", "-F", "period").stdout.split()
     assert set(periods) == {"500000"} and len(periods) == pytest.approx(2000 * took, rel=0.2)
-    switches = perf("script", "--show-switch-events", "--ns", "-F", "time").stdout.splitlines()
-    assert 0 < sum("SWITCH" in line for line in switches) < len(periods)
+    switches = perf("script", "--show-switch-events", "--ns", "-F", "time").stdout
+    ways = "".join(re.findall(r"SWITCH_CPU_WIDE (I|O)", switches))
+    assert "IO" in ways and "I" * 8 not in ways  # Not once for each timer.
 
 
 @needs_root
