@@ -122,15 +122,19 @@ static void push_branch_ends(struct decoding *d)
 	}
 }
 
+static void push_made_up(struct decoding *d, struct site_key key)
+{
+	push_site(d, address_cache_intern(&d->decoder->addresses, &key));
+}
+
 static void push_leaf(struct decoding *d)
 {
 	struct address_cache *cache = &d->decoder->addresses;
 
 	if (d->sample->marks & MARK_SKID_UNPLACED)
-		push_site(d, address_cache_intern(cache, &(struct site_key){ .kind = SITE_SKID }));
+		push_made_up(d, (struct site_key){ .kind = SITE_SKID });
 	else if (G_UNLIKELY(!d->chain.leaf) && event_samples_waits(d->attr))
-		push_site(d,
-			  address_cache_intern(cache, &(struct site_key){ .kind = SITE_UNSEEN }));
+		push_made_up(d, (struct site_key){ .kind = SITE_UNSEEN });
 	else
 		push_site(d, locate(cache, d->chain.leaf_in_kernel ? &d->kernel : &d->user,
 				    d->chain.leaf, SITE_EXACT));
@@ -158,9 +162,7 @@ static void push_stack(struct decoding *d)
 	if (G_UNLIKELY(d->sample->marks & MARK_RUNTIME_FRAMES) && !options->interpreter_frames)
 		fold_runtime(d);
 	if (G_UNLIKELY(d->sample->marks & MARK_KERNEL_TIME)) {
-		push_site(d, address_cache_intern(&d->decoder->addresses,
-						  &(struct site_key){ .kind = SITE_KERNEL_TIME,
-								      .in_kernel = true }));
+		push_made_up(d, (struct site_key){ .kind = SITE_KERNEL_TIME, .in_kernel = true });
 		if (!d->sample->ip)
 			return;
 	}

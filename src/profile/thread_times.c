@@ -24,16 +24,16 @@ void thread_times_count(struct profile *profile, const struct pending_sample *pe
 	const struct profile_origin *origin = &pending->origin;
 	uint32_t id = set_intern(&profile->builder->thread_times, &(int64_t){ origin->tid });
 	struct thread_time *thread = &profile->builder->thread_times.items[id];
-	const struct perf_event_attr *attr = profile->events[origin->part].attr;
+	bool is_time = event_counts_time(profile->events[origin->part].attr);
 
-	if (event_counts_time(attr) || event_samples_waits(attr))
+	if (is_time)
 		thread->all_ns += pending->whole_period;
 	if (origin->facts.stated == CONTEXT_BLOCKED &&
 	    (!pending->wait ||
 	     (pending->wait->reason != WAIT_DISK && pending->wait->reason != WAIT_FAULT))) {
 		thread->blocked_ns += pending->whole_period;
 		thread->waits++;
-	} else if (origin->facts.stated != CONTEXT_RUNNABLE && event_counts_time(attr)) {
+	} else if (origin->facts.stated != CONTEXT_RUNNABLE && is_time) {
 		thread->busy_ns += pending->whole_period;
 	}
 }

@@ -69,12 +69,11 @@ uint32_t view_program_frame(const struct view *view, uint32_t id)
 	for (struct shown_stack stack = whole_stack_of(view, id); stack.count;) {
 		uint32_t frame = pop_frame(view, &stack);
 		const struct profile_dso *dso = profile_dso_of(profile, frame);
-		uint32_t function = profile->frames.items[frame].function;
 
 		if (!dso->kernel && !is_c_library(dso->name))
 			return frame;
 		if (dso->kernel &&
-		    g_str_equal(profile->functions.items[function].plain_name, "do_exit"))
+		    g_str_equal(profile_function_of(profile, frame)->plain_name, "do_exit"))
 			in_exit = frame;
 	}
 	return in_exit;
